@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  // Workspace packages resolve to their source, so a test never runs a stale build.
+  ssr: { resolve: { conditions: ["turnpike-source", "node"] } },
+  test: {
+    include: ["{packages,apps}/*/src/**/*.test.ts", "{test,examples,bench}/**/*.test.ts"],
+    testTimeout: 30_000,
+    hookTimeout: 30_000,
+  },
+});
