@@ -1,0 +1,38 @@
+import type { OperatorFunction } from "rxjs";
+import { guardResend } from "./guard-resend.js";
+import type { Policy, Turn } from "./turn.js";
+import type { TurnEvent } from "./turn-event.js";
+
+type P<In, Out> = Policy<In, Out>;
+
+/**
+ * Chains policies, outermost first. Each must take the turn that the one before hands on,
+ * so a chain in an impossible order does not compile. For more than seven, nest calls.
+ *
+ * @example const handler = compose(recoverFirstFrame(), selectAccount(pool), noReplayAfterOutput())(transport);
+ */
+export function compose<A, B, C>(a: P<A, B>, b: P<B, C>): P<A, C>;
+export function compose<A, B, C, D>(a: P<A, B>, b: P<B, C>, c: P<C, D>): P<A, D>;
+export function compose<A, B, C, D, E>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>): P<A, E>;
+// biome-ignore format: one line an overload
+export function compose<A, B, C, D, E, F>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>, e: P<E, F>): P<A, F>;
+// biome-ignore format: one line an overload
+export function compose<A, B, C, D, E, F, G>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>, e: P<E, F>, f: P<F, G>): P<A, G>;
+// biome-ignore format: one line an overload
+export function compose<A, B, C, D, E, F, G, H>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>, e: P<E, F>, f: P<F, G>, g: P<G, H>): P<A, H>;
+export function compose<T>(...policies: readonly Policy<T>[]): Policy<T>;
+export function compose(...policies: readonly Policy<unknown>[]): Policy<unknown> {
+  return (handler) => policies.reduceRight((next, policy) => policy(next), handler);
+}
+
+/**
+ * Makes a policy of any RxJS operator over a turn's events. One that subscribes again, such as `retry()`, is safe.
+ *
+ * @example const countOutput = fromOperator(tap((event) => event.kind === "output" && counter.inc()));
+ */
+export function fromOperator<T extends Turn = Turn>(operator: OperatorFunction<TurnEvent, TurnEvent>): Policy<T> {
+  return (next) => {
+    const guarded = guardResend(next);
+    return (turn) => operator(guarded(turn));
+  };
+}

@@ -1,0 +1,118 @@
+import type { HeaderMap } from "../headers.js";
+
+/**
+ * - `client`: no upstream would answer otherwise, so the turn is not tried again.
+ * - `account`: its credentials, quota or models.
+ * - `route`: the network or proxy on the way to it.
+ * - `socket`: one connection.
+ * - `upstream`: the service behind the account.
+ * - `gateway`: Turnpike itself, or a policy.
+ */
+export type Blame = "client" | "account" | "route" | "socket" | "upstream" | "gateway";
+
+/** How far the turn had come. `response` lasts from the end of the upload to the first output. */
+export type Phase = "admission" | "connect" | "handshake" | "upload" | "response" | "output";
+
+/** What went wrong, as a closed set that policies branch on and metrics use as a label. */
+export type Reason =
+  /** The request was refused, here or upstream. */
+  | "refused"
+  | "lost_parent"
+  | "rejected_reasoning"
+  /** Too large for a WebSocket message. */
+  | "too_large"
+  | "socket_aged"
+  | "model_unsupported"
+  | "unauthorized"
+  | "forbidden"
+  | "deactivated"
+  /** A usage limit with a reset time. */
+  | "spent"
+  | "no_credit"
+  | "rate_limited"
+  | "overloaded"
+  | "server_error"
+  /** Reset, closed early or found dead. */
+  | "broken"
+  | "timeout"
+  | "protocol"
+  | "unreachable"
+  | "upgrade_blocked"
+  | "extension_refused"
+  /** Every account that could serve the turn has been tried. */
+  | "all_tried"
+  /** No account can take the turn now. */
+  | "unavailable"
+  | "deadline"
+  /** The process stood still, so timeouts and dead sockets say nothing about the upstream. */
+  | "suspended"
+  | "internal";
+
+export interface FailureFacts {
+  readonly blame: Blame;
+  readonly phase: Phase;
+  /** Reaches the client. Unless the client is to blame, it reaches logs too, so it holds no prompt and no secret. */
+  readonly message: string;
+  /** Default: `refused` for the client's failures, `internal` for the gateway's, else `server_error`. */
+  readonly reason?: Reason | undefined;
+  /** The status that the upstream gave, or that the client is to get for a refusal (default 400). */
+  readonly status?: number | undefined;
+  readonly code?: string | undefined;
+  readonly type?: string | undefined;
+  readonly param?: string | undefined;
+  readonly retryAfterMs?: number | undefined;
+  /** When a spent limit resets, in Unix milliseconds. */
+  readonly resetsAt?: number | undefined;
+  /** The limit that is spent, where it is not the account's main one. */
+  readonly limit?: string | undefined;
+  /** For `too_large`: a message size that the route does not take. */
+  readonly refusedBytes?: number | undefined;
+  readonly accountId?: string | undefined;
+  /** The upstream's headers, which may tell of its quota. They do not reach the client. */
+  readonly headers?: HeaderMap | undefined;
+  /** The upstream's own `response.failed`, to be passed on as it is. */
+  readonly original?: Buffer | undefined;
+  /** The client must not send this request again, because it may already be running. */
+  readonly mayBeRunning?: boolean | undefined;
+  readonly cause?: unknown;
+}
+
+/** Why a turn or an attempt failed. Branch on `blame` and `reason`, never on the message. */
+class Failure extends Error {
+  override readonly name = "TurnFailure";
+  readonly reason: Reason;
+
+  constructor(facts: FailureFacts) {
+    super(facts.message);
+    Object.assign(this, facts);
+    this.reason = facts.reason ?? DEFAULT_REASONS[facts.blame] ?? "server_error";
+  }
+
+  /** A copy that knows more. */
+  with(facts: Partial<FailureFacts>): TurnFailure {
+    return new TurnFailure({ ...(this as unknown as TurnFailure), message: this.message, ...facts });
+  }
+}
+
+const DEFAULT_REASONS: Partial<Record<Blame, Reason>> = { client: "refused", gateway: "internal" };
+
+export type TurnFailure = Failure & Omit<FailureFacts, "reason" | "message">;
+export const TurnFailure = Failure as unknown as new (facts: FailureFacts) => TurnFailure;
+
+/** Anything thrown, as a failure. An unknown error's text may hold a prompt or a secret, so only its class is named. */
+export function asFailure(error: unknown): TurnFailure {
+  if (error instanceof TurnFailure) return error;
+  const message = `The gateway failed with an unexpected ${error instanceof Error ? error.name : "error"}.`;
+  return new TurnFailure({ blame: "gateway", phase: "admission", message, cause: error });
+}
+
+/** The answer to a follow-up whose history is not known, in the form that makes Codex and pi send everything. */
+export function parentNotFound(responseId: string): TurnFailure {
+  return new TurnFailure({
+    blame: "client",
+    phase: "admission",
+    code: "previous_response_not_found",
+    param: "previous_response_id",
+    message: `Previous response with id '${responseId.slice(0, 128)}' not found. Send the full input without previous_response_id.`,
+  });
+}

@@ -1,0 +1,92 @@
+import { type HeaderMap, toHeaderMap } from "../headers.js";
+import type { TurnEvent } from "../turn-event.js";
+import type { FailureFacts } from "./turn-failure.js";
+
+/** An upstream error in one form, whichever of its four shapes it came in. */
+export type UpstreamSignal = Omit<FailureFacts, "blame" | "phase" | "reason">;
+
+type Loose = Readonly<Record<string, unknown>>;
+
+/** `x-codex-active-limit` has this value when the limit covers the whole account. */
+const MAIN_LIMIT = "codex";
+
+export function readErrorResponse(status: number, headers: HeaderMap, body: string): UpstreamSignal {
+  let json: Loose = {};
+  try {
+    json = asObject(JSON.parse(body)) ?? {};
+  } catch {
+    // A proxy's HTML page: the status is all that it tells.
+  }
+  return toSignal(
+    asObject(json.error) ?? { ...json, message: json.message ?? json.detail ?? json.error },
+    status,
+    headers,
+  );
+}
+
+export function readErrorEvent(event: TurnEvent): UpstreamSignal {
+  if (event.type === "response.failed") {
+    return { ...toSignal(asObject(event.response?.get("error")) ?? {}, undefined, {}), original: event.bytes };
+  }
+  const json = event.fields.toJSON();
+  const error = asObject(json.error) ?? { ...json, type: undefined };
+  const headers = toHeaderMap(asObject(json.headers) ?? asObject(error.headers) ?? {});
+  return toSignal(error, asNumber(json.status ?? json.status_code), headers);
+}
+
+function toSignal(error: Loose, status: number | undefined, headers: HeaderMap): UpstreamSignal {
+  const message = typeof error.message === "string" ? error.message : "";
+  const limit = asName(headers["x-codex-active-limit"]);
+  return {
+    status,
+    headers,
+    message,
+    code: asName(error.code),
+    type: asName(error.type),
+    param: typeof error.param === "string" ? error.param : undefined,
+    retryAfterMs: readRetryAfterMs(headers, message),
+    resetsAt: readResetsAt(error),
+    limit: limit === MAIN_LIMIT ? undefined : limit,
+  };
+}
+
+function readRetryAfterMs(headers: HeaderMap, message: string): number | undefined {
+  const milliseconds = asNumber(headers["retry-after-ms"]);
+  if (milliseconds !== undefined) return milliseconds;
+  const seconds = asNumber(headers["retry-after"]);
+  if (seconds !== undefined) return seconds * 1000;
+  const date = Date.parse(headers["retry-after"] ?? "");
+  if (!Number.isNaN(date)) return Math.max(0, date - Date.now());
+  const phrase = /(?:try again in|retry after) (\d[\d.hms]* ?\w*)/i.exec(message)?.[1];
+  return phrase === undefined ? undefined : parseDurationMs(phrase);
+}
+
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, milli: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads a duration as upstreams write them: `6m0s`, `250ms`, `12 seconds`. */
+export function parseDurationMs(text: string): number | undefined {
+  const parts = [...text.slice(0, 64).matchAll(/(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)/g)];
+  if (parts.length === 0) return undefined;
+  return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNIT_MS[unit as string] as number), 0);
+}
+
+function readResetsAt(error: Loose): number | undefined {
+  const atSeconds = asNumber(error.resets_at);
+  if (atSeconds !== undefined) return atSeconds * 1000;
+  const inSeconds = asNumber(error.resets_in_seconds);
+  return inSeconds === undefined ? undefined : Date.now() + inSeconds * 1000;
+}
+
+function asObject(value: unknown): Loose | undefined {
+  return typeof value === "object" && value !== null ? (value as Loose) : undefined;
+}
+
+function asNumber(value: unknown): number | undefined {
+  const number = typeof value === "string" && value !== "" ? Number(value) : value;
+  return typeof number === "number" && Number.isFinite(number) && number >= 0 ? number : undefined;
+}
+
+/** Codes reach logs and the dashboard, so only what looks like one is kept. */
+function asName(value: unknown): string | undefined {
+  return typeof value === "string" && /^[\w.-]{1,64}$/.test(value) ? value : undefined;
+}

@@ -1,0 +1,89 @@
+import type { TurnSummary } from "../turn-summary.js";
+
+/**
+ * A map that is read from memory, and that a store saves or shares in the background. The last write wins.
+ * Values are JSON, and are not changed after they are set.
+ */
+export interface SharedMap<Value> {
+  get(key: string): Value | undefined;
+  /** Without `ttlMs` the entry stays until it is deleted. */
+  set(key: string, value: Value, ttlMs?: number): void;
+  delete(key: string): void;
+  entries(): Iterable<readonly [string, Value]>;
+}
+
+export interface SharedMapOptions {
+  /** Beyond this, the least recently used entries leave memory. Default: no bound. */
+  readonly maxEntries?: number;
+  /** Whether entries outlive a restart, and are seen by commands that run beside the gateway. */
+  readonly durable?: boolean;
+}
+
+/** Sums that outlive a restart and count every replica. They are read from memory, so others' share can lag briefly. */
+export interface Counters {
+  get(key: string): number;
+  /** `expiresAt` is in Unix milliseconds, and is the same for every addition to a key. */
+  add(key: string, amount: number, expiresAt: number): void;
+}
+
+/** Who made a stored response, and where it lives. */
+export interface Owner {
+  readonly clientId: string;
+  readonly accountId: string;
+  /** For a background response whose tokens are still to be counted: the model that it was asked of. */
+  readonly unbilledModel?: string | undefined;
+}
+
+/** No call rejects: a store that is down reports that, and answers from what it has. */
+export interface OwnerStore {
+  /** Resolves once a restart, or another replica, would find it. */
+  put(responseId: string, owner: Owner): Promise<void>;
+  get(responseId: string): Promise<Owner | undefined>;
+}
+
+export type UsageDimension = "client" | "team" | "account" | "model" | "day" | "month";
+
+export interface UsageQuery {
+  readonly by: readonly UsageDimension[];
+  /** UTC days as `YYYY-MM-DD`, both included. */
+  readonly from?: string | undefined;
+  readonly to?: string | undefined;
+}
+
+/** One group's sums. It has the dimensions that were asked for; a turn without a team or account has "". */
+export interface UsageTotal extends Partial<Readonly<Record<UsageDimension, string>>> {
+  readonly turns: number;
+  readonly failedTurns: number;
+  readonly estimatedTurns: number;
+  /** Turns that used tokens of a model without a price. `cost` leaves them out. */
+  readonly unpricedTurns: number;
+  readonly inputTokens: number;
+  readonly cachedTokens: number;
+  readonly outputTokens: number;
+  readonly reasoningTokens: number;
+  readonly totalTokens: number;
+  readonly cost: number;
+}
+
+export interface UsageStore {
+  /** Queues the row and returns. It never throws. */
+  add(row: TurnSummary): void;
+  totals(query: UsageQuery): Promise<readonly UsageTotal[]>;
+}
+
+export interface Locks {
+  /** Runs `work` while no other holder of the name does. Rejects, without running it, when that cannot be made sure of. */
+  run<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
+}
+
+/** Everything that a gateway keeps beyond one turn, conversation history aside. */
+export interface Stores {
+  /** The same name gives the same map. */
+  map<Value>(name: string, options?: SharedMapOptions): SharedMap<Value>;
+  readonly counters: Counters;
+  readonly owners: OwnerStore;
+  readonly usage: UsageStore;
+  readonly locks: Locks;
+  /** Writes what is still queued. */
+  close(): Promise<void>;
+}

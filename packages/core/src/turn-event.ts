@@ -1,0 +1,128 @@
+import { type EventKind, kindOf, readEventType } from "./event-type.js";
+import { TurnFailure } from "./failure/turn-failure.js";
+import type { HeaderMap } from "./headers.js";
+import { JsonObject, scanFields } from "./json/json-object.js";
+
+/** The upload has ended. A transport reports it, and the first-event timer takes it. */
+export const UPLOADED = "turnpike.uploaded";
+/** The upstream's HTTP response headers, in the event's `headers`. */
+export const HEADERS = "turnpike.headers";
+/** The JSON reply of a call that does not stream. Its bytes are the reply, which has no such type. */
+export const REPLY = "turnpike.reply";
+
+const EMPTY_OBJECT = Buffer.from("{}");
+
+export interface EventJson {
+  readonly type: string;
+  readonly [field: string]: unknown;
+}
+
+/** What an event carries besides its bytes. */
+interface Extras {
+  readonly headers?: HeaderMap;
+  readonly failure?: TurnFailure;
+}
+
+/** One server event: its type, its kind and the bytes it came as. The JSON is read only when someone asks. */
+export class TurnEvent {
+  readonly type: string;
+  readonly kind: EventKind;
+  readonly bytes: Buffer;
+  readonly #extras: Extras | undefined;
+  #fields: JsonObject | undefined;
+  #response: JsonObject | undefined;
+
+  static readonly uploaded: TurnEvent = new TurnEvent(UPLOADED, "out-of-band", EMPTY_OBJECT);
+
+  private constructor(type: string, kind: EventKind, bytes: Buffer, extras?: Extras) {
+    this.type = type;
+    this.kind = kind;
+    this.bytes = bytes;
+    this.#extras = extras;
+  }
+
+  /** @throws TurnFailure when the bytes are no event. */
+  static fromBytes(bytes: Buffer): TurnEvent {
+    try {
+      const { type, kind } = readEventType(bytes);
+      return new TurnEvent(type, kind, bytes);
+    } catch (error) {
+      throw malformed(error);
+    }
+  }
+
+  /** Give `kind` only to depart from the type's own, as for an `error` that does not end the turn. */
+  static of(json: EventJson, kind: EventKind = kindOf(json.type)): TurnEvent {
+    return new TurnEvent(json.type, kind, Buffer.from(JSON.stringify(json)));
+  }
+
+  static ofHeaders(headers: HeaderMap): TurnEvent {
+    return new TurnEvent(HEADERS, "out-of-band", EMPTY_OBJECT, { headers });
+  }
+
+  static ofReply(body: Buffer): TurnEvent {
+    return new TurnEvent(REPLY, "terminal", body);
+  }
+
+  /** Set on a `HEADERS` event. */
+  get headers(): HeaderMap | undefined {
+    return this.#extras?.headers;
+  }
+
+  /** Set on a terminal event that stands for a failure. */
+  get failure(): TurnFailure | undefined {
+    return this.#extras?.failure;
+  }
+
+  /** The event's fields, still as bytes. */
+  get fields(): JsonObject {
+    try {
+      this.#fields ??= new JsonObject(scanFields(this.bytes));
+      return this.#fields;
+    } catch (error) {
+      throw malformed(error);
+    }
+  }
+
+  /** The response object of a preamble or terminal event, or the body of a reply. */
+  get response(): JsonObject | undefined {
+    this.#response ??= this.type === REPLY ? this.fields : this.fields.object("response");
+    return this.#response;
+  }
+
+  get responseId(): string | undefined {
+    const id = this.response?.get("id");
+    return typeof id === "string" ? id : undefined;
+  }
+
+  /** Parses one field. */
+  get<Value = unknown>(key: string): Value | undefined {
+    return this.fields.get<Value>(key);
+  }
+
+  /** A copy with these fields set, or removed where the value is `undefined`. The type cannot change. */
+  with(changes: Readonly<Record<string, unknown>>): TurnEvent {
+    return new TurnEvent(this.type, this.kind, this.fields.with(changes).bytes(), this.#extras);
+  }
+
+  withResponse(response: JsonObject): TurnEvent {
+    const fields = this.type === REPLY ? response : this.fields.withRaw("response", () => response.chunks());
+    const event = new TurnEvent(this.type, this.kind, fields.bytes(), this.#extras);
+    event.#response = response;
+    return event;
+  }
+
+  withFailure(failure: TurnFailure): TurnEvent {
+    return new TurnEvent(this.type, "terminal", this.bytes, { failure });
+  }
+
+  /** Parses the whole event. */
+  toJSON(): EventJson {
+    return JSON.parse(String(this.bytes));
+  }
+}
+
+function malformed(cause: unknown): TurnFailure {
+  const message = `The upstream sent malformed JSON: ${(cause as Error).message}.`;
+  return new TurnFailure({ blame: "upstream", phase: "response", reason: "protocol", message, cause });
+}

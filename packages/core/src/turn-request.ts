@@ -1,0 +1,125 @@
+import { isUtf8 } from "node:buffer";
+import { TurnFailure } from "./failure/turn-failure.js";
+import { arrayOf, elementsOf } from "./json/json-list.js";
+import { type JsonFields, JsonObject, scanFields } from "./json/json-object.js";
+
+/** One item of a request's `input` or a response's `output`. */
+export interface Item {
+  readonly type?: string;
+  readonly role?: string;
+  readonly [field: string]: unknown;
+}
+
+const BYTE_ORDER_MARK = 0xefbbbf;
+const QUOTE = 0x22;
+const USER_MESSAGE_START = Buffer.from('[{"role":"user","content":');
+const USER_MESSAGE_END = Buffer.from("}]");
+
+/** Fields that decide where a turn goes, with the first characters of the JSON types that each may have. */
+const TEXT = { starts: '"n', name: "a string" };
+const FLAG = { starts: "tfn", name: "true or false" };
+const ROUTING_FIELDS = new Map([
+  ["type", TEXT],
+  ["model", TEXT],
+  ["previous_response_id", TEXT],
+  ["prompt_cache_key", TEXT],
+  ["stream", FLAG],
+  ["store", FLAG],
+  ["background", FLAG],
+  ["generate", FLAG],
+  ["input", { starts: '"[n', name: "a string or a list of items" }],
+  ["client_metadata", { starts: "{n", name: "an object" }],
+]);
+
+/**
+ * A client's request, or one of its later frames. Reading parses only the field that is read,
+ * and `with` leaves the others' bytes alone.
+ *
+ * @example next({ ...turn, request: turn.request.with({ model: "large", temperature: undefined }) })
+ */
+export class TurnRequest extends JsonObject {
+  #model: string | undefined;
+
+  /** @throws TurnFailure (400) for malformed JSON, or JSON that an upstream might read otherwise than a policy does. */
+  static fromBytes(bytes: Buffer, maxDepth?: number): TurnRequest {
+    if (!isUtf8(bytes)) throw refusal("invalid_json", "The request is not valid UTF-8. Send JSON encoded as UTF-8.");
+    const hasMark = bytes.length > 3 && bytes.readUIntBE(0, 3) === BYTE_ORDER_MARK;
+    let fields: JsonFields;
+    try {
+      fields = scanFields(hasMark ? bytes.subarray(3) : bytes, maxDepth);
+    } catch (error) {
+      throw refusal("invalid_json", `The request is not valid JSON: ${(error as Error).message}.`);
+    }
+    refuseAmbiguity(fields);
+    return new TurnRequest(fields);
+  }
+
+  static of(body: Readonly<Record<string, unknown>>): TurnRequest {
+    return TurnRequest.fromBytes(Buffer.from(JSON.stringify(body)));
+  }
+
+  /** Empty when the request names none. */
+  get model(): string {
+    this.#model ??= this.get<string>("model") ?? "";
+    return this.#model;
+  }
+
+  get previousResponseId(): string | undefined {
+    return this.get<string>("previous_response_id") ?? undefined;
+  }
+
+  get isPrewarm(): boolean {
+    return this.get("generate") === false;
+  }
+
+  get isBackground(): boolean {
+    return this.get("background") === true;
+  }
+
+  /** The input as items. A plain string is one user message. */
+  get input(): Item[] {
+    const list = this.rawInput();
+    return list ? JSON.parse(String(list)) : [];
+  }
+
+  /** The input as the JSON text of a list. */
+  rawInput(): Buffer | undefined {
+    const raw = this.raw("input");
+    if (raw?.[0] === QUOTE) return Buffer.concat([USER_MESSAGE_START, raw, USER_MESSAGE_END]);
+    return raw?.at(-1) === 0x5d ? raw : undefined;
+  }
+
+  /**
+   * A copy with each input item replaced by what `change` returns, or dropped for `undefined`.
+   * An item that is returned as it is keeps its bytes, so return a new object to change one.
+   */
+  mapInput(change: (item: Item) => Item | undefined): this {
+    const parts: Buffer[] = [];
+    let changed = false;
+    for (const bytes of elementsOf(this.rawInput())) {
+      const item: Item = JSON.parse(String(bytes));
+      const result = change(item);
+      changed ||= result !== item;
+      if (result !== undefined) parts.push(result === item ? bytes : Buffer.from(JSON.stringify(result)));
+    }
+    return changed ? this.withRaw("input", () => arrayOf(parts)) : this;
+  }
+}
+
+/** Some upstreams match keys in any case, and some read "false" as false. A policy would see neither. */
+function refuseAmbiguity({ source, spans }: JsonFields): void {
+  for (const [key, span] of spans) {
+    const expected = ROUTING_FIELDS.get(key);
+    if (expected?.starts.includes(String.fromCharCode(source[span.valueStart] as number))) continue;
+    if (expected) throw refusal("invalid_type", `"${key}" must be ${expected.name}.`, key);
+    const folded = key.toUpperCase().toLowerCase();
+    if (folded !== key && (spans.has(folded) || ROUTING_FIELDS.has(folded))) {
+      const shown = folded.slice(0, 64);
+      throw refusal("invalid_json", `Write the key "${shown}" once, in lower case.`, shown);
+    }
+  }
+}
+
+function refusal(code: string, message: string, param?: string): TurnFailure {
+  return new TurnFailure({ blame: "client", phase: "admission", code, message, param });
+}

@@ -1,0 +1,88 @@
+import { randomUUID } from "node:crypto";
+import { NEVER, type Observable } from "rxjs";
+import type { Account } from "./account.js";
+import { type Call, CREATE } from "./call.js";
+import type { Client } from "./client.js";
+import type { Continuation } from "./continuation.js";
+import { Flow } from "./flow.js";
+import type { HeaderMap } from "./headers.js";
+import type { Steering } from "./steering.js";
+import type { TurnEvent } from "./turn-event.js";
+import { TurnRecord } from "./turn-record.js";
+import type { TurnRequest } from "./turn-request.js";
+
+/** Subscribing sends the turn. Unsubscribing cancels it and frees all that it holds. */
+export type Handler<T = Turn> = (turn: T) => Observable<TurnEvent>;
+
+/** Wraps a handler. `In` is the turn that it takes, and `Out` the turn that it hands on. */
+export type Policy<In = Turn, Out = In> = (next: Handler<Out>) => Handler<In>;
+
+/** One `response.create` or one HTTP call. It is immutable: a policy hands on a copy, `{ ...turn, request }`. */
+export interface Turn {
+  /** The request id that the client is told, and that logs and usage rows carry. */
+  readonly id: string;
+  readonly call: Call;
+  /** The body. A call without one has `{}`. */
+  readonly request: TurnRequest;
+  readonly client: Client;
+  /** How the client is connected. */
+  readonly via: "websocket" | "http";
+  /** The client's headers that may cross the gateway. */
+  readonly headers: HeaderMap;
+  /** The session, where the client, its socket or the parent response gives one. Read it with `sessionOf`. */
+  readonly session: string | undefined;
+  /** The client's `stream_id`. It never goes upstream. */
+  readonly lane: string | undefined;
+  /** The client's later frames for this response, such as interrupt and steer. Each subscriber gets them all. */
+  readonly controls: Observable<TurnRequest>;
+  readonly flow: Flow;
+  /** Shared by every copy of the turn. */
+  readonly record: TurnRecord;
+  /** Accounts that selection leaves out. */
+  readonly excluded: ReadonlySet<string> | undefined;
+  /** Set by `expandHistory`, and for a call about a stored response. */
+  readonly continuation: Continuation | undefined;
+  /** Set on a steered successor, which sends nothing and reads on from this socket. */
+  readonly adopts: Steering | undefined;
+}
+
+/** A turn that has its account. */
+export interface RoutedTurn extends Turn {
+  readonly account: Account;
+  /** Whether a new socket offers permessage-deflate. */
+  readonly offersDeflate?: boolean;
+  /** A message of this size or more is known not to fit on a socket of this route. */
+  readonly refusedBytes?: number | undefined;
+}
+
+export type TurnOptions = Pick<Turn, "request" | "client"> &
+  Partial<Pick<Turn, "id" | "call" | "via" | "headers" | "lane" | "controls" | "flow" | "adopts">> & {
+    /** Names the client's WebSocket, which is the session when the client names none. */
+    readonly connectionId?: string;
+  };
+
+export function newRequestId(): string {
+  return `req_${randomUUID()}`;
+}
+
+export function createTurn(options: TurnOptions): Turn {
+  const { request, client, lane, adopts, headers = {} } = options;
+  const record = new TurnRecord();
+  if (adopts) record.commit();
+  return {
+    id: options.id ?? newRequestId(),
+    call: options.call ?? CREATE,
+    request,
+    client,
+    via: options.via ?? "http",
+    headers,
+    session: headers["session-id"] || request.get<string>("prompt_cache_key") || options.connectionId,
+    lane,
+    controls: options.controls ?? NEVER,
+    flow: options.flow ?? new Flow(),
+    record,
+    excluded: undefined,
+    continuation: undefined,
+    adopts,
+  };
+}
