@@ -1,0 +1,50 @@
+import type { AttemptSummary, Logger, TurnObserver, TurnSummary } from "@turnpike/core";
+import { wasSaved } from "../was-saved.js";
+
+/** Logs one line when a turn ends: a warning if it failed through no fault of the client's, else `info`. */
+export function logTurns(logger: Logger): TurnObserver {
+  return {
+    ended(summary) {
+      const level = summary.outcome === "failed" && summary.failure?.blame !== "client" ? "warn" : "info";
+      logger[level]({ turn: turnFields(summary) }, "turn");
+    },
+  };
+}
+
+// One nested object, because pino encodes each top-level field by itself, which takes longer.
+function turnFields(summary: TurnSummary): object {
+  return {
+    id: summary.id,
+    call: summary.call,
+    via: summary.via,
+    client: summary.clientId,
+    team: summary.team,
+    account: summary.accountId,
+    model: summary.model,
+    outcome: summary.outcome,
+    saved: wasSaved(summary) || undefined,
+    waitedMs: summary.waitedMs || undefined,
+    firstOutputMs: summary.firstOutputMs,
+    durationMs: summary.durationMs,
+    tokens: summary.tokens,
+    estimated: summary.estimated || undefined,
+    cost: summary.cost,
+    failure: summary.failure,
+    attempts: summary.attempts.map((attempt) => attemptFields(attempt, summary)),
+  };
+}
+
+function attemptFields(attempt: AttemptSummary, { startedAt, durationMs }: TurnSummary): object {
+  return {
+    account: attempt.accountId,
+    transport: attempt.transport,
+    socket: attempt.socket,
+    deflate: attempt.deflate,
+    body: attempt.body,
+    bodyBytes: attempt.bodyBytes,
+    startMs: attempt.startedAt - startedAt,
+    durationMs: (attempt.endedAt ?? startedAt + durationMs) - attempt.startedAt,
+    upstreamRequestId: attempt.upstreamRequestId,
+    failure: attempt.failure,
+  };
+}

@@ -1,0 +1,72 @@
+import type { TurnObserver, TurnSummary } from "@turnpike/core";
+import { wasSaved } from "../was-saved.js";
+import { type Family, family } from "./family.js";
+import { Durations, Tally } from "./tallies.js";
+
+const TOKEN_KINDS = ["input", "cached", "output", "reasoning"] as const;
+
+/** Counts turns. Each label is an account's id or comes from a closed set, so no client can add a series. */
+export class TurnMetrics implements TurnObserver {
+  readonly #turns = new Tally();
+  readonly #failures = new Tally();
+  readonly #attempts = new Tally();
+  readonly #sends = new Tally();
+  readonly #tokens = new Tally();
+  readonly #firstOutput = new Durations();
+  readonly #duration = new Durations();
+  #running = 0;
+  #saved = 0;
+  #unpriced = 0;
+  #estimated = 0;
+  #waitedMs = 0;
+
+  constructor() {
+    // `rate()` misses the first increase of a series that was not there before.
+    for (const outcome of ["completed", "incomplete", "failed", "cancelled"]) {
+      for (const via of ["websocket", "http"]) this.#turns.add(outcome, via, 0);
+    }
+    this.#failures.add("gateway", "internal", 0);
+  }
+
+  started(): void {
+    this.#running++;
+  }
+
+  ended(summary: TurnSummary): void {
+    const { failure, tokens, accountId } = summary;
+    this.#running--;
+    this.#turns.add(summary.outcome, summary.via, 1);
+    if (failure) this.#failures.add(failure.blame, failure.reason, 1);
+    if (wasSaved(summary)) this.#saved++;
+    if (summary.estimated) this.#estimated++;
+    this.#waitedMs += summary.waitedMs;
+    for (const attempt of summary.attempts) {
+      this.#attempts.add(attempt.accountId ?? "", attempt.failure?.reason ?? "none", 1);
+      if (attempt.body) this.#sends.add(attempt.socket ?? "none", attempt.body, 1);
+    }
+    if (tokens.total > 0) {
+      if (summary.cost === undefined) this.#unpriced++;
+      for (const kind of TOKEN_KINDS) this.#tokens.add(accountId ?? "", kind, tokens[kind]);
+    }
+    if (summary.call !== "create") return;
+    this.#duration.add(summary.durationMs);
+    if (summary.firstOutputMs !== undefined) this.#firstOutput.add(summary.firstOutputMs);
+  }
+
+  families(): Family[] {
+    return [
+      family("turnpike_turns_total", "Turns that ended.", this.#turns.samples("outcome", "via")),
+      family("turnpike_turns_running", "Turns that have not ended.", this.#running),
+      family("turnpike_saved_turns_total", "Turns that were answered although an attempt failed.", this.#saved),
+      family("turnpike_turn_failures_total", "Failures that clients saw.", this.#failures.samples("blame", "reason")),
+      family("turnpike_attempts_total", "Attempts, by why they failed.", this.#attempts.samples("account", "reason")),
+      family("turnpike_sends_total", "Request bodies that went upstream.", this.#sends.samples("socket", "body")),
+      family("turnpike_tokens_total", "Tokens that were used.", this.#tokens.samples("account", "kind")),
+      family("turnpike_unpriced_turns_total", "Turns that used tokens of a model without a price.", this.#unpriced),
+      family("turnpike_estimated_turns_total", "Turns whose tokens were worked out from sizes.", this.#estimated),
+      family("turnpike_wait_seconds_total", "Time that turns waited for an account.", this.#waitedMs / 1000),
+      this.#firstOutput.family("turnpike_first_output_seconds", "Time from a create's start to its first output."),
+      this.#duration.family("turnpike_turn_duration_seconds", "Time from a create's start to its end."),
+    ];
+  }
+}
