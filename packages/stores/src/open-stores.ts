@@ -1,0 +1,50 @@
+import { resolve } from "node:path";
+import type { Logger, Stores } from "@turnpike/core";
+import { queuedLocks } from "./locks.js";
+import { cachedOwners } from "./owners.js";
+import { Replica } from "./replication/replica.js";
+import { dailyUsage } from "./usage/daily-usage.js";
+
+export interface StoresOptions {
+  /** Made, with mode 0700, if it is missing. Several processes may share it on one machine. */
+  readonly stateDir: string;
+  /** A `redis://` or `rediss://` URL, through which replicas share their state. */
+  readonly redisUrl?: string | undefined;
+  /** How long the row of a single turn is kept. Daily totals are kept for good. Default: 90 days. */
+  readonly retentionDays?: number | undefined;
+  readonly logger: Logger;
+}
+
+const DEFAULT_RETENTION_DAYS = 90;
+
+/**
+ * Stores in SQLite under `stateDir`, shared through Redis if `redisUrl` is given. A failing disk or Redis is logged,
+ * at the start too, and stops nothing. Opening rejects for a bad option and for a file that this version must not use.
+ * `close` rejects if a change to a durable map could not be saved, so a command can tell that it had no effect.
+ */
+export async function openStores(options: StoresOptions): Promise<Stores> {
+  const { stateDir, redisUrl, retentionDays = DEFAULT_RETENTION_DAYS, logger } = options;
+  if (!(retentionDays > 0)) throw new RangeError(`retentionDays is ${retentionDays}. Give a number above 0.`);
+
+  // Loaded here, so that a program on memoryStores pays for neither libsql nor ioredis.
+  const { openLocalState } = await import("./sqlite/local-state.js");
+  const replica = new Replica();
+  const local = await openLocalState(resolve(stateDir), retentionDays, replica, logger);
+  const owners = cachedOwners([local.owners]);
+  const usage = dailyUsage(local);
+
+  async function close(): Promise<void> {
+    await owners.saved();
+    usage.handOver();
+    await local.close();
+  }
+  let closed: Promise<void> | undefined;
+  return {
+    map: replica.map,
+    counters: replica.counters,
+    owners,
+    usage,
+    locks: queuedLocks(local.tryLock),
+    close: () => (closed ??= close()),
+  };
+}

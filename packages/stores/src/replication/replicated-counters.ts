@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import type { Counters } from "@turnpike/core";
+import { type Entry, NEVER, type Space } from "./entry.js";
+
+export const COUNTERS = "counters";
+
+interface Counter {
+  readonly expiresAt: number;
+  /** What each process has added, by the id that it drew at its start. */
+  readonly shares: Map<string, Entry>;
+  sum: number;
+}
+
+/** Each process publishes the total that it has added itself, never an increment, so nothing can be counted twice. */
+export class ReplicatedCounters implements Counters, Space {
+  readonly #origin = randomUUID();
+  readonly #counters = new Map<string, Counter>();
+  readonly #publish: (entry: Entry) => void;
+  #version = 0;
+
+  constructor(publish: (entry: Entry) => void) {
+    this.#publish = publish;
+  }
+
+  get(key: string): number {
+    return this.#live(key)?.sum ?? 0;
+  }
+
+  add(key: string, amount: number, expiresAt: number): void {
+    // One NaN would switch a budget off until its period ends.
+    if (amount === 0 || !Number.isFinite(amount)) return;
+    const keepUntil = Math.min(Math.ceil(expiresAt), NEVER);
+    const own = this.#live(key)?.shares.get(this.#origin);
+    this.#publish({
+      space: COUNTERS,
+      key: own?.key ?? this.#origin + key,
+      value: amountIn(own) + amount,
+      version: ++this.#version,
+      expiresAt: keepUntil,
+      keepUntil,
+      durable: true,
+    });
+  }
+
+  merge(entry: Entry): boolean {
+    const origin = entry.key.slice(0, this.#origin.length);
+    const key = entry.key.slice(origin.length);
+    let counter = this.#live(key);
+    if (!counter) {
+      counter = { expiresAt: entry.expiresAt, shares: new Map(), sum: 0 };
+      this.#counters.set(key, counter);
+    }
+    if (entry.version <= (counter.shares.get(origin)?.version ?? 0)) return false;
+    counter.shares.set(origin, entry);
+    // Summed afresh: adding differences would let sums of money drift.
+    counter.sum = 0;
+    for (const share of counter.shares.values()) counter.sum += amountIn(share);
+    return true;
+  }
+
+  snapshot(): Entry[] {
+    return [...this.#counters.keys()].flatMap((key) => [...(this.#live(key)?.shares.values() ?? [])]);
+  }
+
+  #live(key: string): Counter | undefined {
+    const counter = this.#counters.get(key);
+    if (!counter || counter.expiresAt > Date.now()) return counter;
+    this.#counters.delete(key);
+    return undefined;
+  }
+}
+
+function amountIn(share: Entry | undefined): number {
+  return (share?.value as number | undefined) ?? 0;
+}

@@ -1,0 +1,77 @@
+import { memoryMap, type SharedMap, type SharedMapOptions } from "@turnpike/core";
+import { DAY_MS, type Entry, NEVER, type Space } from "./entry.js";
+
+/** A map whose last write wins everywhere. A deletion is an entry too, so catching up cannot undo it. */
+export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
+  readonly #space: string;
+  readonly #publish: (entry: Entry) => void;
+  #options: SharedMapOptions | undefined;
+  #entries = memoryMap<Entry>();
+
+  constructor(space: string, publish: (entry: Entry) => void) {
+    this.#space = space;
+    this.#publish = publish;
+  }
+
+  get maxEntries(): number | undefined {
+    return this.#options?.maxEntries;
+  }
+
+  /** Entries can arrive before anyone asks for the map, so its options come later. The first ones given hold. */
+  configure(options: SharedMapOptions): void {
+    if (this.#options) return;
+    this.#options = options;
+    if (options.maxEntries === undefined) return;
+    const arrived = this.snapshot();
+    this.#entries = memoryMap(options);
+    for (const entry of arrived) this.merge(entry);
+  }
+
+  get(key: string): Value | undefined {
+    return valueIn(this.#entries.get(key)) as Value | undefined;
+  }
+
+  set(key: string, value: Value, ttlMs = NEVER): void {
+    const expiresAt = Math.min(Math.ceil(Date.now() + ttlMs), NEVER);
+    this.#write(key, value, expiresAt, expiresAt);
+  }
+
+  delete(key: string): void {
+    this.#write(key, undefined, 0, this.#options?.durable ? NEVER : Date.now() + DAY_MS);
+  }
+
+  entries(): [string, Value][] {
+    return this.snapshot()
+      .filter((entry) => valueIn(entry) !== undefined)
+      .map(({ key, value }) => [key, value as Value]);
+  }
+
+  merge(entry: Entry): boolean {
+    if (entry.version <= (this.#entries.get(entry.key)?.version ?? 0)) return false;
+    this.#entries.set(entry.key, entry, entry.keepUntil - Date.now());
+    return true;
+  }
+
+  snapshot(): Entry[] {
+    return Array.from(this.#entries.entries(), ([, entry]) => entry);
+  }
+
+  #write(key: string, value: Value | undefined, expiresAt: number, keepUntil: number): void {
+    const replaced = this.#entries.get(key);
+    // Above what it replaces even if this clock is behind. The random part keeps two writers from a tie.
+    const version = Math.max(Date.now() * 1000, (replaced?.version ?? 0) + 1) + Math.floor(Math.random() * 100);
+    this.#publish({
+      space: this.#space,
+      key,
+      value,
+      version,
+      expiresAt,
+      keepUntil: Math.max(keepUntil, replaced?.keepUntil ?? 0),
+      durable: this.#options?.durable ?? false,
+    });
+  }
+}
+
+function valueIn(entry: Entry | undefined): unknown {
+  return entry && (entry.expiresAt === NEVER || entry.expiresAt > Date.now()) ? entry.value : undefined;
+}

@@ -1,0 +1,60 @@
+import { BATCH_SIZE, Backlog } from "../backlog.js";
+import type { OwnerArchive, OwnerRecord } from "../owners.js";
+import type { Disk } from "./disk.js";
+
+const SAVE = `INSERT INTO owners VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
+  SET client = ?2, account = ?3, unbilled_model = ?4, expires_at = ?5 WHERE expires_at <= ?5`;
+// Patching leaves out a member that is null.
+const RECORD = `json_object('responseId', response_id, 'expiresAt', expires_at, 'owner',
+  json_patch('{}', json_object('clientId', client, 'accountId', account, 'unbilledModel', unbilled_model)))`;
+const FIND = `SELECT ${RECORD} FROM owners WHERE response_id = ?`;
+const PAGE = `SELECT json_group_array(${RECORD}) FROM (SELECT * FROM owners
+  WHERE (expires_at, response_id) > (?, ?) ORDER BY expires_at, response_id LIMIT ${BATCH_SIZE})`;
+
+/** The owners of stored responses on disk. */
+export class OwnerTable implements OwnerArchive {
+  readonly #disk: Disk;
+  readonly #unsaved = new Backlog<OwnerRecord>();
+
+  constructor(disk: Disk) {
+    this.#disk = disk;
+  }
+
+  /** Names this database, so that Redis can note how much of it has arrived. */
+  get id(): string | undefined {
+    return this.#disk.read("SELECT json_quote(id) FROM identity");
+  }
+
+  async save(records: readonly OwnerRecord[]): Promise<void> {
+    if (!this.#write(records)) for (const record of records) this.#unsaved.add(record.responseId, record);
+  }
+
+  async find(responseId: string): Promise<OwnerRecord | undefined> {
+    return this.#unsaved.items.get(responseId) ?? this.#disk.read(FIND, responseId);
+  }
+
+  /** The records that expire at or after a time, oldest first. */
+  *pagesFrom(expiresAt: number): Generator<OwnerRecord[]> {
+    let last: Omit<OwnerRecord, "owner"> | undefined = { expiresAt, responseId: "" };
+    while (last) {
+      const page: OwnerRecord[] = this.#disk.read(PAGE, last.expiresAt, last.responseId) ?? [];
+      last = page.at(-1);
+      if (last) yield page;
+    }
+  }
+
+  flush(): Promise<boolean> {
+    return this.#unsaved.drain((records) => this.#write(records));
+  }
+
+  #write(records: readonly OwnerRecord[]): boolean {
+    const rows = records.map(({ responseId, owner, expiresAt }) => [
+      responseId,
+      owner.clientId,
+      owner.accountId,
+      owner.unbilledModel ?? null,
+      expiresAt,
+    ]);
+    return this.#disk.write(SAVE, rows) !== undefined;
+  }
+}

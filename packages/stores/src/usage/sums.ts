@@ -1,0 +1,76 @@
+import type { TurnSummary, UsageDimension, UsageQuery, UsageTotal } from "@turnpike/core";
+
+export type Sums = { -readonly [Name in Exclude<keyof UsageTotal, UsageDimension>]: number };
+
+/** What one process counted for one day, client, team, account and model. It only grows, so more turns means newer. */
+export interface DailyTotal extends Sums, Readonly<Record<Exclude<UsageDimension, "month">, string>> {
+  readonly origin: string;
+}
+
+export const NO_SUMS: Readonly<Sums> = {
+  turns: 0,
+  failedTurns: 0,
+  estimatedTurns: 0,
+  unpricedTurns: 0,
+  inputTokens: 0,
+  cachedTokens: 0,
+  outputTokens: 0,
+  reasoningTokens: 0,
+  totalTokens: 0,
+  cost: 0,
+};
+export const SUM_NAMES = Object.keys(NO_SUMS) as (keyof Sums)[];
+
+export function countTurn(sums: Sums, { outcome, estimated, cost, tokens }: TurnSummary): void {
+  sums.turns += 1;
+  if (outcome === "failed") sums.failedTurns += 1;
+  if (estimated) sums.estimatedTurns += 1;
+  if (cost === undefined && tokens.total > 0) sums.unpricedTurns += 1;
+  sums.inputTokens += finite(tokens.input);
+  sums.cachedTokens += finite(tokens.cached);
+  sums.outputTokens += finite(tokens.output);
+  sums.reasoningTokens += finite(tokens.reasoning);
+  sums.totalTokens += finite(tokens.total);
+  sums.cost += finite(cost);
+}
+
+/** The figures come from upstreams, and one bad figure must not spoil a day's total. */
+function finite(amount: number | undefined): number {
+  return Number.isFinite(amount) ? (amount as number) : 0;
+}
+
+export function keyOf({ day, origin, client, team, account, model }: DailyTotal): string {
+  return JSON.stringify([day, origin, client, team, account, model]);
+}
+
+export function coversDay({ from, to }: UsageQuery, day: string): boolean {
+  return day >= (from ?? day) && day <= (to ?? day);
+}
+
+/** Adds daily totals up into a query's groups. */
+export class Grouping {
+  readonly #groups = new Map<string, Sums>();
+  readonly #query: UsageQuery;
+
+  constructor(query: UsageQuery) {
+    this.#query = query;
+  }
+
+  add(total: DailyTotal): void {
+    if (!coversDay(this.#query, total.day)) return;
+    const { by } = this.#query;
+    const values = by.map((dimension) => (dimension === "month" ? total.day.slice(0, 7) : total[dimension]));
+    const key = JSON.stringify(values);
+    let group = this.#groups.get(key);
+    if (!group) {
+      group = { ...Object.fromEntries(by.map((dimension, index) => [dimension, values[index]])), ...NO_SUMS };
+      this.#groups.set(key, group);
+    }
+    for (const name of SUM_NAMES) group[name] += total[name];
+  }
+
+  /** Sorted by the dimensions, in the order in which they were asked for. */
+  totals(): UsageTotal[] {
+    return [...this.#groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);
+  }
+}

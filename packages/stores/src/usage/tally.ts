@@ -1,0 +1,34 @@
+import { randomUUID } from "node:crypto";
+import type { TurnSummary } from "@turnpike/core";
+import { DAY_MS } from "../replication/entry.js";
+import { countTurn, type DailyTotal, NO_SUMS } from "./sums.js";
+
+const MAX_GROUPS = 20_000;
+
+/** This process's running daily totals. */
+export class Tally {
+  #origin = randomUUID();
+  readonly #totals = new Map<string, DailyTotal>();
+
+  /** Returns the total that the turn went into. It is the same object for as long as that total grows. */
+  count(turn: TurnSummary): DailyTotal {
+    const { startedAt, clientId: client, team = "", accountId: account = "", model } = turn;
+    // With the lengths in it, no name can run into the next.
+    const key = `${Math.floor(startedAt / DAY_MS)} ${client.length} ${team.length} ${account.length} ${client}${team}${account}${model}`;
+    let total = this.#totals.get(key);
+    if (!total) {
+      if (this.#totals.size >= MAX_GROUPS) this.#startAfresh();
+      const day = new Date(startedAt).toISOString().slice(0, 10);
+      total = { day, origin: this.#origin, client, team, account, model, ...NO_SUMS };
+      this.#totals.set(key, total);
+    }
+    countTurn(total, turn);
+    return total;
+  }
+
+  /** Under a new origin the totals start from zero, as after a restart, so the old ones can leave memory. */
+  #startAfresh(): void {
+    this.#origin = randomUUID();
+    this.#totals.clear();
+  }
+}
