@@ -1,0 +1,117 @@
+import { inputItems } from "../items.js";
+import type { Json } from "../json.js";
+import type { MockAccount } from "./account.js";
+import { BackgroundLog } from "./background-log.js";
+import { checkBody, checkContext, encryptedContent } from "./check-request.js";
+import { errors, Refusal, toMockError } from "./errors.js";
+import type { Exchange } from "./exchange.js";
+import { HttpWire } from "./http-wire.js";
+import { newId } from "./ids.js";
+import { playAnswer, usageOf } from "./play-answer.js";
+import type { RequestRecord } from "./records.js";
+import type { Answer } from "./settings.js";
+import { storeResponse } from "./stored-responses.js";
+
+/** A finished response that another can continue. */
+export interface Parent {
+  context: Json[];
+  output: Json[];
+}
+
+/** Answers a create or a compaction on either transport. `cached` is its parent, if its socket holds that. */
+export async function runCreate(
+  exchange: Exchange,
+  account: MockAccount,
+  cached?: Parent,
+  steeredInput: Json[] = [],
+): Promise<void> {
+  const { record } = exchange;
+  const { load, settings } = account;
+  load.running++;
+  try {
+    checkBody(record, settings);
+    const parent = cached ?? storedParent(record.body.previous_response_id, account);
+    const context = parent.context.concat(parent.output, steeredInput, inputItems(record.body.input));
+    checkContext({ ...record, context }, account);
+    if (load.running > settings.maxConcurrent) throw new Refusal(errors.rateLimited());
+    record.context = context;
+    load.peak = Math.max(load.peak, load.running);
+
+    exchange.faults = account.script.take("request", record);
+    await exchange.reach("request");
+    if (!exchange.over) await answerRequest(exchange, account);
+  } catch (thrown) {
+    exchange.refuse(toMockError(thrown));
+  } finally {
+    load.running--;
+    exchange.wire.end?.();
+  }
+}
+
+function storedParent(id: string | null | undefined, account: MockAccount): Parent {
+  if (id === undefined || id === null) return { context: [], output: [] };
+  const record = account.stored.get(id)?.exchange.record;
+  if (record?.outcome === "completed" || record?.outcome === "incomplete") return record;
+  throw new Refusal(errors.previousResponseNotFound(id));
+}
+
+async function answerRequest(exchange: Exchange, account: MockAccount): Promise<void> {
+  const { record, wire } = exchange;
+  if (record.kind === "compact" && wire instanceof HttpWire) return compact(exchange, wire, account);
+
+  const answer = await decideAnswer(exchange, account);
+  if (exchange.over) return;
+  record.responseId = newId("resp");
+  exchange.response = newResponse(record);
+  exchange.callsTools = Boolean(answer.toolCalls?.length);
+  exchange.deflate = answer.deflate ?? true;
+  const background = record.body.background && wire instanceof HttpWire ? new BackgroundLog(exchange, wire) : undefined;
+  if (background) exchange.wire = background;
+  if (record.body.store !== false) storeResponse(account, record.responseId, { exchange, background });
+  await playAnswer(exchange, answer, account.id);
+}
+
+async function decideAnswer({ record, scripted }: Exchange, account: MockAccount): Promise<Answer> {
+  if (record.prewarm) return {};
+  const defaults = { emptyTerminalOutput: account.settings.flavor === "codex" };
+  const { text, deltas, reasoning, toolCalls, items } = scripted;
+  if ((text ?? deltas ?? reasoning ?? toolCalls ?? items) !== undefined) return { ...defaults, ...scripted };
+  if (record.context.at(-1)?.type === "compaction_trigger") return { ...defaults, items: [compactionItem(account)] };
+  const said = await account.settings.respond(record);
+  return { ...defaults, ...(typeof said === "string" ? { text: said } : said), ...scripted };
+}
+
+function compact(exchange: Exchange, wire: HttpWire, account: MockAccount): void {
+  const { record } = exchange;
+  record.output = [...record.context.filter((item) => item.role === "user"), compactionItem(account)];
+  exchange.finish("completed");
+  const usage = usageOf(record, exchange.scripted);
+  wire.reply({
+    object: "response.compaction",
+    created_at: Math.floor(Date.now() / 1000),
+    output: record.output,
+    usage,
+  });
+}
+
+function compactionItem(account: MockAccount): Json {
+  const id = newId("cmp");
+  return { id, type: "compaction", encrypted_content: encryptedContent(account.id, id) };
+}
+
+function newResponse({ responseId, body }: RequestRecord): Json {
+  return {
+    id: responseId,
+    object: "response",
+    created_at: Math.floor(Date.now() / 1000),
+    status: body.background ? "queued" : "in_progress",
+    background: body.background === true,
+    error: null,
+    incomplete_details: null,
+    model: body.model,
+    output: [],
+    previous_response_id: body.previous_response_id ?? null,
+    store: body.store !== false,
+    usage: null,
+  };
+}
