@@ -1,1 +1,1 @@
-export {};
+export { type SseTransportOptions, sseTransport } from "./sse-transport.js";

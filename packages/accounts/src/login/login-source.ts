@@ -1,0 +1,77 @@
+import { type Credentials, type HeaderMap, type TurnFailure, toHeaderMap } from "@turnpike/core";
+import { bearer, type CredentialSource } from "../credentials.js";
+import { settleWithin } from "../settle-within.js";
+import { type KeeperParts, LoginKeeper } from "./login-keeper.js";
+import { chatgptAccountOf, expiryOf, type Login } from "./tokens.js";
+
+/** Between tries at a refresh or a save that failed, while the token is still good. */
+const RETRY_AFTER_MS = 10_000;
+/** How long turns wait for a refresh that they could do without. */
+const PATIENCE_MS = 3000;
+
+interface Held {
+  readonly accessToken: string;
+  readonly credentials: Credentials;
+  readonly expiresAt: number;
+}
+
+/** A ChatGPT login's credentials. While the token is fresh, asking for them costs one look at the clock. */
+export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap): CredentialSource {
+  const keeper = new LoginKeeper(parts, saved);
+  let held = hold(keeper.login, headers);
+  let checkAt = keeper.isUnsaved ? 0 : keeper.dueAt;
+  let updating: Promise<void> | undefined;
+  let impatientAt = 0;
+
+  const runUpdate = async (refused: string | undefined): Promise<void> => {
+    impatientAt = Date.now() + PATIENCE_MS;
+    try {
+      await keeper.update(refused);
+      checkAt = keeper.isUnsaved ? Math.min(keeper.dueAt, Date.now() + RETRY_AFTER_MS) : keeper.dueAt;
+    } catch (error) {
+      const { reason, message } = error as TurnFailure;
+      parts.logger.warn({ account: parts.accountId, reason }, message);
+      checkAt = Math.min(expiryOf(keeper.login), Date.now() + RETRY_AFTER_MS);
+      throw error;
+    } finally {
+      held = hold(keeper.login, headers);
+      updating = undefined;
+    }
+  };
+  const update = (refused?: string): Promise<void> => {
+    updating ??= runUpdate(refused);
+    return updating;
+  };
+  const isValid = (): boolean => Date.now() < held.expiresAt;
+
+  return {
+    credentials: async () => {
+      if (Date.now() < checkAt) return held.credentials;
+      try {
+        const updated = update();
+        if (isValid()) await settleWithin(updated, Math.max(0, impatientAt - Date.now()), undefined);
+        if (!isValid()) await updated;
+      } catch (error) {
+        if (!isValid()) throw error;
+      }
+      return held.credentials;
+    },
+    renew: async (refused) => {
+      const isReplaced = (): boolean => held.credentials.fingerprint !== refused;
+      try {
+        // An update that is under way may not know that the token was refused.
+        if (!isReplaced()) await updating;
+        if (!isReplaced()) await update(held.accessToken);
+      } catch (error) {
+        if (!isReplaced() && (error as TurnFailure).reason !== "unauthorized") throw error;
+      }
+      return isReplaced();
+    },
+  };
+}
+
+function hold(login: Login, headers: HeaderMap): Held {
+  const accessToken = login.tokens.access_token;
+  const all = toHeaderMap({ "chatgpt-account-id": chatgptAccountOf(login.tokens), ...headers });
+  return { accessToken, credentials: bearer(accessToken, all), expiresAt: expiryOf(login) };
+}

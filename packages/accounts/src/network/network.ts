@@ -1,0 +1,70 @@
+import { Agent as HttpAgent } from "node:http";
+import { Agent as HttpsAgent } from "node:https";
+import { createRequire } from "node:module";
+import type { Duplex } from "node:stream";
+import type { Route } from "@turnpike/core";
+import type * as Undici from "undici";
+import { trusting } from "./private-ca.js";
+import { throughProxy } from "./tunnel.js";
+
+export interface NetworkOptions {
+  /** For each step of making a connection: TCP with TLS, and a proxy's tunnel. */
+  readonly connectTimeoutMs: number;
+}
+
+/** Connections to upstreams. Keep one across reloads, so that kept-alive connections outlive them. */
+export interface Network {
+  /** For a WebSocket. It is `undefined` where Node's default will do: no proxy and no private CA. */
+  agentFor(route: Route): HttpAgent | undefined;
+  dispatcherFor(route: Route): Undici.Dispatcher;
+  /** Drops every HTTP connection, running calls included. */
+  close(): Promise<void>;
+}
+
+/** Longer than most tool calls, and shorter than the minute after which many load balancers drop a connection. */
+const KEEP_ALIVE_MS = 50_000;
+
+/** Loading undici is a large part of start-up, and a gateway that only uses sockets never needs it. */
+function loadUndici(): typeof Undici {
+  return createRequire(import.meta.url)("undici");
+}
+
+/** WebSockets and HTTP calls connect through one function, so a proxy or a CA cannot apply to only one of them. */
+export function createNetwork({ connectTimeoutMs }: NetworkOptions): Network {
+  const connectors = perRoute(({ proxy, ca }) => {
+    const secureContext = ca === undefined ? undefined : trusting(ca);
+    const direct = loadUndici().buildConnector({ timeout: connectTimeoutMs, secureContext });
+    return proxy === undefined ? direct : throughProxy(new URL(proxy), direct, connectTimeoutMs);
+  });
+  const agents = perRoute((route) => agentOn(connectors.get(route), new URL(route.baseUrl).protocol));
+  const dispatchers = perRoute(
+    (route) => new (loadUndici().Agent)({ connect: connectors.get(route), keepAliveTimeout: KEEP_ALIVE_MS }),
+  );
+  return {
+    agentFor: (route) => (route.proxy === undefined && route.ca === undefined ? undefined : agents.get(route)),
+    dispatcherFor: dispatchers.get,
+    close: async () => void (await Promise.all(dispatchers.all().map((dispatcher) => dispatcher.destroy()))),
+  };
+}
+
+function agentOn(connect: Undici.buildConnector.connector, protocol: string): HttpAgent {
+  const createConnection = (
+    { host, port }: { host: string; port: number | string },
+    done: (error: Error | null, socket: Duplex | null) => void,
+  ): void => void connect({ protocol, host, hostname: host, port: String(port) }, done);
+  return Object.assign(protocol === "https:" ? new HttpsAgent() : new HttpAgent(), { createConnection });
+}
+
+/** Routes that are alike share a value, though a reload makes new route objects. */
+function perRoute<Value>(create: (route: Route) => Value): { get(route: Route): Value; all(): Value[] } {
+  const byIdentity = new WeakMap<Route, Value>();
+  const byContent = new Map<string, Value>();
+  const find = (route: Route): Value => {
+    const key = JSON.stringify([new URL(route.baseUrl).protocol, route.proxy, route.ca]);
+    const value = byContent.get(key) ?? create(route);
+    byContent.set(key, value);
+    byIdentity.set(route, value);
+    return value;
+  };
+  return { get: (route) => byIdentity.get(route) ?? find(route), all: () => [...byContent.values()] };
+}

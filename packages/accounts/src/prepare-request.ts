@@ -1,0 +1,16 @@
+import type { Account } from "@turnpike/core";
+import type { AccountSettings } from "./account-settings.js";
+import { applyCodexRules, CODEX_DROPPED_FIELDS } from "./codex-body.js";
+
+/** Makes an account's `prepare`. A request that no rule applies to is returned as it is. */
+export function requestPreparer(settings: AccountSettings, isCodexBackend: boolean): Account["prepare"] {
+  const upstreamNames = new Map(Object.entries({ ...settings.modelNames, ...settings.deployments }));
+  const dropped = settings.dropFields ?? (isCodexBackend ? CODEX_DROPPED_FIELDS : []);
+  const removals = Object.fromEntries(dropped.map((field) => [field, undefined]));
+  return (request, call) => {
+    if (call.kind !== "create" && call.kind !== "compact") return request;
+    const model = upstreamNames.get(request.model);
+    const prepared = request.with(model === undefined ? removals : { ...removals, model });
+    return isCodexBackend ? applyCodexRules(prepared, call) : prepared;
+  };
+}

@@ -1,0 +1,35 @@
+import { asFailure, type Handler, type Limits, type Route, type RoutedTurn, type TurnEvent } from "@turnpike/core";
+import { Observable } from "rxjs";
+import type { Dispatcher } from "undici";
+import { Exchange } from "./exchange.js";
+import { buildRequest } from "./http-request.js";
+
+export interface SseTransportOptions {
+  readonly dispatcherFor: (route: Route) => Dispatcher;
+  readonly limits: Limits;
+}
+
+/**
+ * Sends a turn over HTTP, whatever its call. It emits `TurnEvent.uploaded`, the response headers, and then each event
+ * up to the first terminal one, or the one reply of a call that does not stream.
+ *
+ * It never retries and has no timeout of its own. An `error` or `response.failed` event is emitted like any other,
+ * and a stream that ends cleanly without a terminal event just completes: policies judge both.
+ *
+ * @example const handler = sseTransport({ dispatcherFor: network.dispatcherFor, limits: DEFAULT_LIMITS });
+ */
+export function sseTransport({ dispatcherFor, limits }: SseTransportOptions): Handler<RoutedTurn> {
+  return (turn) =>
+    new Observable<TurnEvent>((subscriber) => {
+      const send = async (): Promise<void> => {
+        turn.record.note({ transport: "sse" });
+        const credentials = await turn.account.credentials();
+        if (subscriber.closed) return;
+        turn.record.note({ credentials: credentials.fingerprint });
+        const request = await buildRequest(turn, credentials);
+        if (subscriber.closed) return;
+        dispatcherFor(turn.account.route).dispatch(request, new Exchange(turn, subscriber, limits.maxMessageBytes));
+      };
+      send().catch((error: unknown) => subscriber.error(asFailure(error)));
+    });
+}
