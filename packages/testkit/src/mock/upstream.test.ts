@@ -98,3 +98,28 @@ it("honours a refresh token once", async () => {
   const refresh = async () => (await fetch(mock.tokenUrl, { method: "POST", body })).status;
   expect([await refresh(), await refresh()]).toEqual([200, 401]);
 });
+
+it("refuses, spoils and resets handshakes in the order scripted", async () => {
+  const { a, connect } = await setUp();
+  a.once(faults.refuseHandshake({ status: 426 }), (handshake) => handshake.deflateOffered);
+  a.once(faults.badExtension());
+  a.once(faults.resetHandshake());
+  expect((await (await connect()).turn({})).status).toBe(426);
+  expect((await (await connect()).turn({})).error.message).toContain("Extensions");
+  expect((await (await connect()).turn({})).status).toBe(0);
+});
+
+it("closes with 1009 above its size limit", async () => {
+  const { client } = await setUp({ maxMessageBytes: 100 });
+  expect((await client.turn({ input: "x".repeat(100) })).closeCode).toBe(1009);
+});
+
+it("runs lanes side by side, and ends an interrupted response", async () => {
+  const { a, client } = await setUp({ lanes: true });
+  a.once(faults.stall("preamble"));
+  const stalled = client.start({ stream_id: "x" });
+  const { response } = await stalled.next();
+  expect((await client.turn({ stream_id: "y" })).text).toBe("Hello from a.");
+  client.send({ type: "response.interrupt", response_id: response.id });
+  expect((await stalled.result).terminal.response.incomplete_details.reason).toBe("interrupted");
+});
