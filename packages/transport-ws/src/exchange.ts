@@ -1,0 +1,145 @@
+import {
+  asFailure,
+  type Phase,
+  type RoutedTurn,
+  type Timeouts,
+  TurnEvent,
+  type TurnFailure,
+  type TurnRequest,
+  type UpstreamBody,
+} from "@turnpike/core";
+import { type Subscriber, Subscription } from "rxjs";
+import type { Lease } from "./socket-cache.js";
+import { tooLarge } from "./socket-failures.js";
+import { SteerLedger } from "./steer-ledger.js";
+import { SteeringHold } from "./steering-hold.js";
+import { RESET, type SocketListener, type UpstreamSocket } from "./upstream-socket.js";
+
+const MESSAGE_TOO_BIG = 1009;
+/** An upstream with a 16 MiB limit may drop the connection before its close frame can be read. */
+const SUSPECT_BYTES = 15 * 1024 * 1024;
+
+/** One turn's use of a socket, from its request to the moment when the socket is cached, held or closed. */
+export class Exchange implements SocketListener {
+  readonly #turn: RoutedTurn;
+  readonly #subscriber: Subscriber<TurnEvent>;
+  readonly #lease: Lease;
+  readonly #socket: UpstreamSocket;
+  readonly #timeouts: Timeouts;
+  /** Open for as long as the socket is this turn's. */
+  readonly #tenure = new Subscription();
+  #steers: SteerLedger | undefined;
+  #phase: Phase = "upload";
+  /** The size of the request, until an answer shows that the upstream took it. */
+  #unansweredBytes = 0;
+  #wasInterrupted = false;
+
+  constructor(
+    turn: RoutedTurn,
+    subscriber: Subscriber<TurnEvent>,
+    lease: Lease,
+    socket: UpstreamSocket,
+    timeouts: Timeouts,
+    steers?: SteerLedger,
+  ) {
+    this.#turn = turn;
+    this.#subscriber = subscriber;
+    this.#lease = lease;
+    this.#socket = socket;
+    this.#timeouts = timeouts;
+    this.#steers = steers;
+    socket.listen(this);
+    this.#tenure.add(turn.flow.watch((isPaused) => socket.setPaused(isPaused)));
+    // There is no frame that cancels a response: only closing the socket does.
+    subscriber.add(() => this.#drop());
+  }
+
+  send(body: UpstreamBody): void {
+    this.#unansweredBytes = body.byteLength;
+    this.#socket.send(body, () => this.endUpload());
+  }
+
+  /** Reports the end of the upload, once, and lets the client's later frames follow it. */
+  endUpload(): void {
+    if (this.#phase !== "upload" || this.#tenure.closed) return;
+    this.#phase = "response";
+    this.#subscriber.next(TurnEvent.uploaded);
+    if (this.#tenure.closed) return;
+    const next = (frame: TurnRequest): void => this.#passOn(frame);
+    this.#tenure.add(
+      this.#turn.controls.subscribe({ next, error: (error) => this.#subscriber.error(asFailure(error)) }),
+    );
+  }
+
+  onEvent(event: TurnEvent): void {
+    if (event.kind === "out-of-band") {
+      this.#steers?.read(event);
+      if (this.#steers?.hasAccepted) this.#turn.record.commit();
+    } else if (this.#phase !== "output") {
+      this.endUpload();
+      this.#unansweredBytes = 0;
+      if (event.kind === "output") this.#phase = "output";
+    }
+    if (event.kind === "terminal") this.#finish(event);
+    else this.#subscriber.next(event);
+  }
+
+  onFailure(failure: TurnFailure, closeCode?: number): void {
+    const bytes = this.#unansweredBytes;
+    const isTooLarge = closeCode === MESSAGE_TOO_BIG ? bytes > 0 : closeCode === RESET && bytes > SUSPECT_BYTES;
+    this.#abandon();
+    this.#subscriber.error(isTooLarge ? tooLarge(bytes) : failure.with({ phase: this.#phase }));
+  }
+
+  #passOn(frame: TurnRequest): void {
+    const type = frame.get("type");
+    if (type === "response.steer") {
+      this.#steers ??= new SteerLedger();
+      this.#steers.add(frame);
+    } else if (type === "response.interrupt") {
+      this.#wasInterrupted = true;
+    } else {
+      this.#turn.record.commit();
+      this.#turn.record.contextChanged = true;
+    }
+    const bytes = frame.with({ stream_id: undefined }).bytes();
+    this.#socket.send({ chunks: [bytes], byteLength: bytes.length });
+  }
+
+  /** The next turn may start inside the terminal event's delivery, so the socket is settled first. */
+  #finish(terminal: TurnEvent): void {
+    if (this.#tenure.closed) return;
+    if (terminal.type === "response.completed" || terminal.type === "response.incomplete") this.#settle(terminal);
+    else this.#abandon();
+    this.#subscriber.next(terminal);
+    this.#subscriber.complete();
+  }
+
+  #settle({ type, responseId }: TurnEvent): void {
+    const socket = this.#socket;
+    socket.lastResponseId = responseId;
+    this.#tenure.unsubscribe();
+    socket.setPaused(false);
+    if (this.#steers?.isEmpty === false) {
+      const steered = { accountId: this.#turn.account.id, responseId: responseId ?? "" };
+      this.#turn.record.steering = new SteeringHold(steered, this.#lease, socket, this.#steers, this.#timeouts);
+      return;
+    }
+    // An interrupt that came too late may yet get an error frame, which the next turn would take for its own.
+    if (this.#wasInterrupted && type === "response.completed") socket.close();
+    this.#lease.release();
+  }
+
+  #abandon(): void {
+    this.#drop();
+    // A turn that is not committed may be sent again, and its steers with it.
+    if (this.#turn.record.committed) for (const notice of this.#steers?.handBack() ?? []) this.#subscriber.next(notice);
+  }
+
+  #drop(): void {
+    if (this.#tenure.closed) return;
+    this.#tenure.unsubscribe();
+    this.#socket.close();
+    this.#lease.release();
+  }
+}

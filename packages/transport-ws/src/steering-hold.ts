@@ -1,0 +1,128 @@
+import type { Item, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
+import { ReplaySubject } from "rxjs";
+import type { Lease } from "./socket-cache.js";
+import { broken } from "./socket-failures.js";
+import type { SteerLedger } from "./steer-ledger.js";
+import type { SocketListener, UpstreamSocket } from "./upstream-socket.js";
+
+/** A successor's socket, for the turn that adopts it. */
+export interface Handover {
+  readonly lease: Lease;
+  readonly socket: UpstreamSocket;
+  /** Those that the upstream has yet to answer. */
+  readonly steers: SteerLedger;
+  /** Gives the socket's new listener what came before it. */
+  replay(): void;
+}
+
+/**
+ * Keeps a socket after a steered response, until the upstream starts a successor, queues the input or hands it back.
+ * It waits `firstEventMs` for that, and then as long again, plus `queueMs`, for a turn to adopt the successor.
+ */
+export class SteeringHold implements Steering, SocketListener {
+  readonly accountId: string;
+  readonly responseId: string;
+  readonly notices = new ReplaySubject<TurnEvent>();
+  outcome: Steering["outcome"];
+  readonly #socket: UpstreamSocket;
+  readonly #steers: SteerLedger;
+  readonly #timeouts: Timeouts;
+  /** The successor's events, which a pause does not stop at once. */
+  readonly #backlog: TurnEvent[] = [];
+  #failure: TurnFailure | undefined;
+  /** Unset once the socket is someone else's, or closed. */
+  #lease: Lease | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    steered: Pick<Steering, "accountId" | "responseId">,
+    lease: Lease,
+    socket: UpstreamSocket,
+    steers: SteerLedger,
+    timeouts: Timeouts,
+  ) {
+    this.accountId = steered.accountId;
+    this.responseId = steered.responseId;
+    this.#lease = lease;
+    this.#socket = socket;
+    this.#steers = steers;
+    this.#timeouts = timeouts;
+    socket.listen(this);
+    this.#discardAfter(timeouts.firstEventMs);
+  }
+
+  /** @throws TurnFailure unless a successor has started and its socket is still held. */
+  static handOver(hold: Steering | undefined): Handover {
+    const isReady = hold instanceof SteeringHold && hold.outcome === "started";
+    const lease = isReady && hold.#letGo();
+    if (!lease) throw broken("of the steered response is gone");
+    const socket = hold.#socket;
+    socket.setPaused(false);
+    const replay = (): void => {
+      for (const event of hold.#backlog.splice(0)) socket.deliver(event);
+      if (hold.#failure) socket.fail(hold.#failure);
+    };
+    return { lease, socket, steers: hold.#steers.splitOffUnanswered(), replay };
+  }
+
+  get input(): Item[] {
+    return this.#steers.acceptedInput;
+  }
+
+  discard(): void {
+    const lease = this.#letGo();
+    if (!lease) return;
+    this.#socket.close();
+    lease.release();
+    this.#backlog.length = 0;
+    if (!this.outcome) this.#conclude("failed", this.#steers.handBack());
+  }
+
+  onEvent(event: TurnEvent): void {
+    if (this.outcome) this.#backlog.push(event);
+    else if (event.kind === "out-of-band") this.#readNotice(event);
+    else if (event.kind === "preamble" && this.#steers.hasAccepted) this.#awaitAdoption(event);
+    else this.discard();
+  }
+
+  onFailure(failure: TurnFailure): void {
+    if (this.outcome) this.#failure = failure;
+    else this.discard();
+  }
+
+  #readNotice(notice: TurnEvent): void {
+    this.#steers.read(notice);
+    if (!this.#steers.isSettled) {
+      this.notices.next(notice);
+      return;
+    }
+    // The follow-up that this notice prompts must find the socket in the cache.
+    this.#letGo()?.release();
+    this.#conclude(this.#steers.isEmpty ? "failed" : "pending", [notice]);
+  }
+
+  #awaitAdoption(created: TurnEvent): void {
+    this.#backlog.push(created);
+    this.#socket.setPaused(true);
+    this.#discardAfter(this.#timeouts.firstEventMs + this.#timeouts.queueMs);
+    this.#conclude("started", []);
+  }
+
+  #conclude(outcome: Steering["outcome"], lastNotices: readonly TurnEvent[]): void {
+    this.outcome = outcome;
+    for (const notice of lastNotices) this.notices.next(notice);
+    this.notices.complete();
+  }
+
+  #discardAfter(delayMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.discard(), delayMs).unref();
+  }
+
+  #letGo(): Lease | undefined {
+    const lease = this.#lease;
+    this.#lease = undefined;
+    clearTimeout(this.#timer);
+    return lease;
+  }
+}

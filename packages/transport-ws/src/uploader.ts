@@ -1,0 +1,81 @@
+import { joinBytes, type UpstreamBody } from "@turnpike/core";
+import type { WebSocket } from "ws";
+
+/** A message up to this size is one frame and one write. Deflating this much holds the event loop for a few ms. */
+const FRAGMENT_BYTES = 256 * 1024;
+/** Below this, setting up a compressor costs more than the bytes that it saves. */
+const MIN_DEFLATE_BYTES = 1024;
+
+interface Upload {
+  readonly fragments: Iterator<Buffer>;
+  readonly compress: boolean;
+  readonly onSent: (() => void) | undefined;
+  bytesLeft: number;
+}
+
+/**
+ * Sends messages in order. A large one goes in fragments, each when the one before has drained, so that it is never
+ * copied whole, pongs get out between the fragments, and other clients are served meanwhile.
+ * A write that fails is not reported here: the socket's close follows, and tells why.
+ */
+export class Uploader {
+  readonly #ws: WebSocket;
+  readonly #onProgress: () => void;
+  readonly #queue: Upload[] = [];
+
+  constructor(ws: WebSocket, onProgress: () => void) {
+    this.#ws = ws;
+    this.#onProgress = onProgress;
+  }
+
+  get isIdle(): boolean {
+    return this.#queue.length === 0;
+  }
+
+  send({ chunks, byteLength }: UpstreamBody, onSent?: () => void): void {
+    const compress = byteLength >= MIN_DEFLATE_BYTES;
+    this.#queue.push({ fragments: fragmentsOf(chunks), compress, onSent, bytesLeft: byteLength });
+    if (this.#queue.length === 1) this.#sendFragment();
+  }
+
+  stop(): void {
+    this.#queue.length = 0;
+  }
+
+  #sendFragment(): void {
+    const upload = this.#queue[0];
+    if (!upload) return;
+    const fragment: Buffer = upload.fragments.next().value;
+    upload.bytesLeft -= fragment.length;
+    const fin = upload.bytesLeft === 0;
+    // ws masks a Buffer into a copy, so the shared chunks stay as they are.
+    this.#ws.send(fragment, { binary: false, compress: upload.compress, fin }, (error) => {
+      if (error) return;
+      if (fin) return upload.onSent?.();
+      this.#onProgress();
+      // A write that the kernel takes at once calls back before any read has had its turn.
+      setImmediate(() => this.#sendFragment());
+    });
+    if (!fin) return;
+    this.#queue.shift();
+    this.#sendFragment();
+  }
+}
+
+/** A fragment is a view of one chunk. Only one that spans several is a copy. */
+function* fragmentsOf(chunks: readonly Buffer[]): Generator<Buffer> {
+  let pieces: Buffer[] = [];
+  let room = FRAGMENT_BYTES;
+  for (let rest of chunks) {
+    while (rest.length > room) {
+      if (room > 0) pieces.push(rest.subarray(0, room));
+      yield joinBytes(pieces);
+      rest = rest.subarray(room);
+      pieces = [];
+      room = FRAGMENT_BYTES;
+    }
+    pieces.push(rest);
+    room -= rest.length;
+  }
+  yield joinBytes(pieces);
+}

@@ -1,0 +1,142 @@
+import type { Socket } from "node:net";
+import { asFailure, type HeaderMap, type Route, TurnEvent, type TurnFailure, type UpstreamBody } from "@turnpike/core";
+import { WebSocket } from "ws";
+import { Heartbeat } from "./heartbeat.js";
+import { broken, illegalFrame, suspended } from "./socket-failures.js";
+import { Uploader } from "./uploader.js";
+import { replaceCompression } from "./ws-seam.js";
+
+/** The close code that stands for a connection lost without a close frame. */
+export const RESET = 1006;
+
+/** What a socket was dialled with. A turn that would dial otherwise, as after a reload, does not reuse it. */
+export interface SocketTerms {
+  readonly route: Route;
+  readonly fingerprint: string;
+  readonly pingMs: number;
+  readonly maxEventBytes: number;
+}
+
+/** Whoever holds the socket: a turn, a steer that awaits its outcome, or the cache. */
+export interface SocketListener {
+  onEvent(event: TurnEvent): void;
+  /** The socket is closed by now. `closeCode` is set when the upstream ended it. */
+  onFailure(failure: TurnFailure, closeCode?: number): void;
+}
+
+/** One open upstream WebSocket, as events in and messages out. It tells one listener at a time. */
+export class UpstreamSocket {
+  readonly terms: SocketTerms;
+  readonly deflates: boolean;
+  /** As the upstream advertised it. */
+  readonly maxRequestBytes: number;
+  /** The response that it last finished, and that the upstream therefore remembers. */
+  lastResponseId: string | undefined;
+  readonly #ws: WebSocket;
+  readonly #tcp: Socket;
+  readonly #heartbeat: Heartbeat;
+  readonly #uploader: Uploader;
+  readonly #shrink: (() => void) | undefined;
+  readonly #openedAt = Date.now();
+  #listener: SocketListener | undefined;
+
+  constructor(ws: WebSocket, tcp: Socket, terms: SocketTerms, headers: HeaderMap) {
+    this.#ws = ws;
+    this.#tcp = tcp;
+    this.terms = terms;
+    this.deflates = ws.extensions !== "";
+    const advertised = Number(headers["x-codex-websocket-max-message-bytes"]);
+    this.maxRequestBytes = advertised > 0 ? advertised : Number.POSITIVE_INFINITY;
+    this.#shrink = this.deflates ? replaceCompression(ws, terms.maxEventBytes) : undefined;
+
+    this.#heartbeat = new Heartbeat(tcp, terms.pingMs, {
+      ping: () => ws.ping(),
+      giveUp: () => this.fail(broken("did not answer a ping")),
+    });
+    this.#uploader = new Uploader(ws, () => {
+      this.#heartbeat.excuse();
+      // Megabytes can wait in buffers on the way. Pings among them are answered as the upstream reads, which shows life.
+      ws.ping();
+    });
+    ws.on("message", (bytes, isBinary) => this.#read(bytes as Buffer, isBinary));
+    ws.on("error", (error) => this.fail(illegalFrame(error, terms.maxEventBytes)));
+    ws.on("close", (code) => this.fail(broken(code === RESET ? "was reset" : `was closed with code ${code}`), code));
+  }
+
+  get ageMs(): number {
+    return Date.now() - this.#openedAt;
+  }
+
+  /** Whether a new turn could start on it. */
+  get isReady(): boolean {
+    return this.#ws.readyState === WebSocket.OPEN && this.#uploader.isIdle && !this.#heartbeat.wasFrozen;
+  }
+
+  wasDialledOn({ route, fingerprint, pingMs, maxEventBytes }: SocketTerms): boolean {
+    const own = this.terms;
+    const isSameRoute = own.route.key === route.key && own.route.proxy === route.proxy && own.route.ca === route.ca;
+    return (
+      isSameRoute && own.fingerprint === fingerprint && own.pingMs === pingMs && own.maxEventBytes === maxEventBytes
+    );
+  }
+
+  listen(listener: SocketListener): void {
+    this.#listener = listener;
+    this.#tcp.ref();
+  }
+
+  /** Like `listen`, but the socket holds as little as it can and does not keep the process alive. */
+  rest(listener: SocketListener): void {
+    this.#listener = listener;
+    this.#tcp.unref();
+    this.#shrink?.();
+  }
+
+  send(body: UpstreamBody, onSent?: () => void): void {
+    this.#uploader.send(body, onSent);
+  }
+
+  /** Events that have been read already still arrive after a pause. */
+  setPaused(isPaused: boolean): void {
+    if (isPaused === this.#ws.isPaused) return;
+    this.#heartbeat.setPaused(isPaused);
+    if (isPaused) this.#ws.pause();
+    else this.#ws.resume();
+  }
+
+  /** Hands an event to the listener. What that throws ends the socket, and never reaches ws. */
+  deliver(event: TurnEvent): void {
+    try {
+      this.#listener?.onEvent(event);
+    } catch (error) {
+      this.fail(asFailure(error));
+    }
+  }
+
+  /** Closes the socket and tells the listener why. */
+  fail(failure: TurnFailure, closeCode?: number): void {
+    const listener = this.#listener;
+    const isOwnFault = failure.reason === "broken" && this.#heartbeat.wasFrozen;
+    this.close();
+    if (isOwnFault) listener?.onFailure(suspended());
+    else listener?.onFailure(failure, closeCode);
+  }
+
+  /** Says goodbye without waiting for an answer. The listener hears nothing more. */
+  close(): void {
+    this.#listener = undefined;
+    this.#heartbeat.stop();
+    this.#uploader.stop();
+    this.#ws.close(1000);
+    this.#ws.terminate();
+  }
+
+  #read(bytes: Buffer, isBinary: boolean): void {
+    try {
+      if (isBinary) throw illegalFrame(new Error("a binary frame"), this.terms.maxEventBytes);
+      this.deliver(TurnEvent.fromBytes(bytes));
+    } catch (error) {
+      this.fail(asFailure(error));
+    }
+  }
+}
