@@ -1,0 +1,56 @@
+import { faults, waitFor } from "@turnpike/testkit";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { COMPLETED, MIB, transportTo, withMock, wsUpstream } from "../test/harness.js";
+
+const timeouts = { pingMs: 300 };
+
+describe("heartbeats", () => {
+  it("drop an idle socket whose upstream has stopped reading", async () => {
+    const { a, run, sockets } = await withMock({}, { timeouts });
+    a.once(faults.halfOpen());
+    await run();
+    await waitFor(() => sockets.size === 0);
+    expect((await run()).attempt.socket).toBe("new");
+  });
+
+  it.each([0, 14])("fail a turn of %i MiB on a socket that has gone deaf", async (mebibytes) => {
+    const { a, start, run } = await withMock({}, { timeouts });
+    a.once(faults.halfOpen());
+    await run();
+    expect(await start({ input: "x".repeat(mebibytes * MIB) }).ended).toMatchObject({
+      blame: "socket",
+      reason: "broken",
+    });
+  });
+
+  it("take events for life, though no ping is answered", async () => {
+    const url = await wsUpstream((ws) => {
+      ws.pause();
+      let left = 50;
+      const timer = setInterval(() => ws.send(left-- > 0 ? '{"type":"keepalive"}' : COMPLETED), 20);
+      onTestFinished(() => clearInterval(timer));
+    });
+    expect(await transportTo(url, { timeouts }).start().ended).toBeUndefined();
+  });
+
+  it("hold in both directions while the socket idles and while 12 MiB go up slowly", async () => {
+    const pings = { everyMs: 200, pongDeadlineMs: 1000 };
+    const { mock, run } = await withMock({ pings, readBytesPerSecond: 4 * MIB }, { timeouts: { pingMs: 500 } });
+    await run();
+    await waitFor(() => mock.sockets[0].pongsReceived >= 7);
+    await run({ input: "x".repeat(12 * MIB) });
+    expect(mock.handshakes).toHaveLength(1);
+  });
+
+  it("drop every socket, and blame no upstream, when the process has been frozen", async () => {
+    const { a, start, run, sockets } = await withMock({}, { timeouts });
+    await run({}, { session: "idle" });
+    a.once(faults.stall("preamble"));
+    const running = start();
+    await running.until("response.created");
+    vi.setSystemTime(Date.now() + 60_000);
+    onTestFinished(() => void vi.useRealTimers());
+    expect(await running.ended).toMatchObject({ reason: "suspended" });
+    await waitFor(() => sockets.size === 0);
+  });
+});
