@@ -15,3 +15,8 @@ export const CREATE: Call = { kind: "create", method: "POST", path: "/responses"
 
 /** A create with `background: true` and no `stream`, which is answered at once with a queued response. */
 export const CREATE_IN_BACKGROUND: Call = { ...CREATE, streams: false };
+
+/** Whether the call runs a model, and so uses quota and budget. */
+export function generates({ kind }: Call): boolean {
+  return kind === "create" || kind === "compact";
+}

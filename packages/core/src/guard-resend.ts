@@ -1,6 +1,7 @@
 import { Observable } from "rxjs";
 import { renderFailure } from "./failure/render.js";
-import { asFailure, TurnFailure } from "./failure/turn-failure.js";
+import { TurnFailure } from "./failure/turn-failure.js";
+import { relay } from "./relay.js";
 import type { Handler, Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
@@ -20,24 +21,17 @@ export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
         subscriber.next(renderFailure(record.lastFailure ?? cannotResend()).frame());
         return subscriber.complete();
       }
-      const fail = (error: unknown): void => {
-        const failure = asFailure(error);
-        record.sends = Math.max(record.sends, sends + 1);
-        record.lastFailure = record.committed ? failure.with({ phase: "output" }) : failure;
-        subscriber.error(record.lastFailure);
-      };
-      try {
-        return next(turn).subscribe({
-          next: (event) => {
-            if (event.kind === "output" || (event.kind === "terminal" && !event.failure)) record.commit();
-            subscriber.next(event);
-          },
-          error: fail,
-          complete: () => subscriber.complete(),
-        });
-      } catch (error) {
-        return fail(error);
-      }
+      relay(next, turn, subscriber, {
+        next: (event) => {
+          if (event.kind === "output" || (event.kind === "terminal" && !event.failure)) record.commit();
+          subscriber.next(event);
+        },
+        error: (failure) => {
+          record.sends = Math.max(record.sends, sends + 1);
+          record.lastFailure = record.committed ? failure.with({ phase: "output" }) : failure;
+          subscriber.error(record.lastFailure);
+        },
+      });
     });
 }
 

@@ -1,6 +1,6 @@
 export type { Account, Credentials, QuotaWindow, Route } from "./account.js";
 export type { AccountState, AccountStatus, PoolControl } from "./account-status.js";
-export { type Call, CREATE, CREATE_IN_BACKGROUND } from "./call.js";
+export { type Call, CREATE, CREATE_IN_BACKGROUND, generates } from "./call.js";
 export type { Budget, Client, Price } from "./client.js";
 export { compose, fromOperator } from "./compose.js";
 export type { Continuation, Peer } from "./continuation.js";
@@ -27,9 +27,10 @@ export {
   TURN_STATE,
   toHeaderMap,
 } from "./headers.js";
-export { arrayOf, contentOf, elementsOf } from "./json/json-list.js";
+export { arrayOf, contentOf, elementsIn, elementsOf } from "./json/json-list.js";
 export { JsonObject, joinBytes } from "./json/json-object.js";
 export type { Logger } from "./logger.js";
+export { relay } from "./relay.js";
 export { sessionOf } from "./session.js";
 export { DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export type { Steering } from "./steering.js";

@@ -58,7 +58,7 @@ export const DEFAULT_LIMITS: Limits = {
   maxQueuedTurns: 64,
   maxConnections: 10_000,
   maxInFlightBytes: 1024 * MIB,
-  maxHistoryBytes: 512 * MIB,
+  maxHistoryBytes: 256 * MIB,
   maxSockets: 10_000,
   maxSends: DEFAULT_MAX_SENDS,
 };

@@ -1,4 +1,5 @@
 import type { Account } from "./account.js";
+import type { Client } from "./client.js";
 import type { TurnFailure } from "./failure/turn-failure.js";
 import type { Steering } from "./steering.js";
 
@@ -35,11 +36,15 @@ export class TurnRecord {
   /** Unix milliseconds. */
   deadline: number = Number.POSITIVE_INFINITY;
   lastFailure: TurnFailure | undefined;
+  /** The client as it was when the turn was admitted, which may be newer than its socket. */
+  client: Client | undefined;
+  /** The model that the turn's tokens count for, after any policy has renamed it. */
+  model: string | undefined;
   /** The account that was chosen last. */
   account: Account | undefined;
   /** Time spent waiting for an account that was full or rate-limited. */
   waitedMs = 0;
-  /** No upstream saw the turn, so its success says nothing about one. */
+  /** The gateway made the ending itself, so no upstream holds this response, and it says nothing about one. */
   answeredLocally = false;
   /** A frame that was passed on changed the context in a way that history cannot repeat. */
   contextChanged = false;

@@ -36,7 +36,7 @@ export interface TurnSummary {
   readonly team: string | undefined;
   /** The account that was chosen last. */
   readonly accountId: string | undefined;
-  /** As the client named it, cut to 128 characters. */
+  /** As it went to account selection, cut to 128 characters. */
   readonly model: string;
   /** Unix milliseconds. */
   readonly startedAt: number;

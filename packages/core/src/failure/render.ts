@@ -45,6 +45,9 @@ const UPSTREAM_FAILED: Answer = [502, "upstream_error"];
 /** Codex, and the SDK over HTTP, send a new request on this, where they give up on a spent or limited account. */
 const TRY_AGAIN: Answer = [502, "server_error"];
 
+/** The SDK obeys this over its own rules. */
+const NO_RETRY: HeaderMap = { "x-should-retry": "false" };
+
 /** Renders a failure so that each client does the right thing: retry, wait, or stop with the cause. */
 export function renderFailure(failure: TurnFailure): RenderedFailure {
   const [status, code] = answerTo(failure);
@@ -85,8 +88,10 @@ function typeOf(failure: TurnFailure, status: number, code: string | null): stri
 }
 
 function headersFor(failure: TurnFailure, status: number, code: string | null): HeaderMap {
-  if (failure.mayBeRunning || code === "usage_limit_reached") return { "x-should-retry": "false" };
+  if (failure.mayBeRunning) return NO_RETRY;
   // Codex gives up on a 429 or an overloaded 503 that does not say when to come back.
   if (status !== 429 && status !== 503) return {};
-  return { "retry-after": String(Math.max(1, Math.ceil((failure.retryAfterMs ?? 0) / 1000))) };
+  const waitMs = failure.resetsAt ? failure.resetsAt - Date.now() : (failure.retryAfterMs ?? 0);
+  const retryAfter = { "retry-after": String(Math.max(1, Math.ceil(waitMs / 1000))) };
+  return code === "usage_limit_reached" ? { ...retryAfter, ...NO_RETRY } : retryAfter;
 }

@@ -82,6 +82,11 @@ class Failure extends Error {
   override readonly name = "TurnFailure";
   readonly reason: Reason;
 
+  /** A plug-in may import its own copy of Turnpike, and its failures count all the same. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && value.name === "TurnFailure";
+  }
+
   constructor(facts: FailureFacts) {
     super(facts.message);
     Object.assign(this, facts);

@@ -7,7 +7,12 @@ const NOTHING = Buffer.alloc(0);
 
 /** Each element's text, from an array that the scanner has accepted. Anything else has no elements. */
 export function elementsOf(array: Buffer | undefined): Iterable<Buffer> {
-  return array?.[0] === OPEN_ARRAY ? new Scanner(array, Number.POSITIVE_INFINITY).elements() : [];
+  return elementsIn(contentOf(array));
+}
+
+/** The same, from an array's content. */
+export function elementsIn(content: Buffer): Iterable<Buffer> {
+  return new Scanner(content, Number.POSITIVE_INFINITY).elements();
 }
 
 /** What lies between an array's brackets, less the space around it. It is empty for anything else. */

@@ -49,11 +49,11 @@ export class Scanner {
     if (end !== this.#bytes.length) this.#fail("the end of the JSON", end);
   }
 
-  /** Yields the elements of an array that has been checked before, reading no further than is asked for. */
+  /** Yields the elements of a checked array, given without its brackets, reading no further than is asked for. */
   *elements(): Generator<Buffer> {
     const bytes = this.#bytes;
-    let at = this.#skipSpace(1);
-    while (at < bytes.length && bytes[at] !== CLOSE_ARRAY) {
+    let at = this.#skipSpace(0);
+    while (at < bytes.length) {
       const end = this.#value(at, 1);
       yield bytes.subarray(at, end);
       at = this.#skipSpace(end);

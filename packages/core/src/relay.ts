@@ -1,0 +1,66 @@
+import { Subscriber } from "rxjs";
+import { asFailure, type TurnFailure } from "./failure/turn-failure.js";
+import type { Handler } from "./turn.js";
+import type { TurnEvent } from "./turn-event.js";
+
+/** What a policy does in place of passing a notification on. A hook that throws fails the turn. */
+interface Hooks {
+  readonly next?: (event: TurnEvent) => void;
+  /** Runs after the inner handler has let go of all that it held, so it may start another. */
+  readonly error?: (failure: TurnFailure) => void;
+  readonly complete?: () => void;
+}
+
+/**
+ * Runs a handler on behalf of `subscriber`, and cancels it when the subscriber ends.
+ * It is how the built-in policies subscribe: one call an event, where an observer object costs five.
+ */
+export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<TurnEvent>, hooks: Hooks): void {
+  if (subscriber.closed) return;
+  const inner = new Relay(subscriber, hooks);
+  try {
+    handler(turn).subscribe(inner);
+  } catch (error) {
+    inner.error(error);
+  }
+}
+
+class Relay extends Subscriber<TurnEvent> {
+  readonly #outer: Subscriber<TurnEvent>;
+  readonly #hooks: Hooks;
+
+  constructor(outer: Subscriber<TurnEvent>, hooks: Hooks) {
+    super(outer);
+    this.#outer = outer;
+    this.#hooks = hooks;
+  }
+
+  override next(event: TurnEvent): void {
+    if (this.isStopped) return;
+    const { next } = this.#hooks;
+    try {
+      if (next) next(event);
+      else this.#outer.next(event);
+    } catch (error) {
+      this.error(error);
+    }
+  }
+
+  protected override _error(error: unknown): void {
+    const hook = this.#hooks.error;
+    this.#end(() => (hook ? hook(asFailure(error)) : this.#outer.error(error)));
+  }
+
+  protected override _complete(): void {
+    this.#end(this.#hooks.complete ?? (() => this.#outer.complete()));
+  }
+
+  #end(notify: () => void): void {
+    try {
+      this.unsubscribe();
+      notify();
+    } catch (error) {
+      this.#outer.error(error);
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import {
+  arrayOf,
+  classifyEvent,
+  contentOf,
+  type Policy,
+  REPLY,
+  relay,
+  type Turn,
+  type TurnEvent,
+  TurnFailure,
+} from "@turnpike/core";
+import { Observable } from "rxjs";
+
+/**
+ * Lets exactly one terminal event through, and makes every other ending a failure.
+ *
+ * - A stream that ends without a terminal event fails.
+ * - `error` and `response.failed` are classified and raised. A `response.failed` that is the request's own fault
+ *   is passed on instead, since Codex acts on its code.
+ * - `response.incomplete` is a real ending, and is passed on.
+ * - An empty or missing `output` is filled from the items that were streamed.
+ *
+ * Place it inside `noReplayAfterOutput`.
+ */
+export function completedGate<T extends Turn = Turn>(): Policy<T> {
+  return (next) => (turn) =>
+    new Observable((subscriber) => {
+      const itemsDone: TurnEvent[] = [];
+      relay(next, turn, subscriber, {
+        next: (event) => {
+          if (event.kind !== "terminal") {
+            if (event.type === "response.output_item.done") itemsDone.push(event);
+            return subscriber.next(event);
+          }
+          subscriber.next(judge(event, turn, itemsDone));
+          subscriber.complete();
+        },
+        complete: () => {
+          const message = "The upstream ended the stream without a terminal event.";
+          subscriber.error(new TurnFailure({ blame: "socket", phase: "response", reason: "broken", message }));
+        },
+      });
+    });
+}
+
+function judge(event: TurnEvent, turn: Turn, itemsDone: readonly TurnEvent[]): TurnEvent {
+  if (event.type === REPLY || event.failure) return event;
+  if (event.type === "response.completed" || event.type === "response.incomplete") return withOutput(event, itemsDone);
+  // To read a stored response that once failed is no failure.
+  if (event.type === "response.failed" && turn.call.kind === "retrieve") return event;
+  const failure = classifyEvent(event);
+  if (failure.original && failure.reason === "refused") return event.withFailure(failure);
+  throw failure;
+}
+
+/** The SDK's stream helper and the agents SDK read the answer from the terminal event alone. */
+function withOutput(event: TurnEvent, itemsDone: readonly TurnEvent[]): TurnEvent {
+  const { response } = event;
+  if (!response) return event;
+  const output = response.raw("output");
+  if (contentOf(output).length > 0 || (itemsDone.length === 0 && output?.at(-1) === 0x5d)) return event;
+  const items = itemsDone
+    .map((done, arrival) => ({ index: done.get<number>("output_index") ?? arrival, item: done.fields.raw("item") }))
+    .sort((one, other) => one.index - other.index)
+    .flatMap(({ item }) => item ?? []);
+  return event.withResponse(response.withRaw("output", () => arrayOf(items)));
+}

@@ -1,0 +1,100 @@
+import {
+  type Attempt,
+  DEFAULT_TIMEOUTS,
+  guardResend,
+  type Handler,
+  type Policy,
+  type RoutedTurn,
+  relay,
+  type Turn,
+  type TurnEvent,
+  TurnFailure,
+} from "@turnpike/core";
+import { Observable, type Subscriber } from "rxjs";
+
+const MAX_HELD_EVENTS = 16;
+
+export interface NoReplayOptions {
+  /** How long the preamble may be held. Default: 15 s, the keepalive time. */
+  readonly holdMs?: number;
+}
+
+/**
+ * Makes one attempt safe to replace until it has output, and impossible to repeat after that.
+ *
+ * It holds back the preamble, headers and out-of-band events until output or a terminal event, so the client never
+ * sees an attempt that failed early. After 16 events or `holdMs` it lets go, so that the client can be kept alive;
+ * that does not commit the turn, and a replay then shows a second `response.created`.
+ *
+ * Place it around each transport, inside every policy that tries again. It counts the turn's sends.
+ */
+export function noReplayAfterOutput<T extends Turn = Turn>(options: NoReplayOptions = {}): Policy<T> {
+  const { holdMs = DEFAULT_TIMEOUTS.keepaliveMs } = options;
+  return (next) => guardResend((turn) => new Observable((subscriber) => attemptOnce(next, turn, subscriber, holdMs)));
+}
+
+function attemptOnce<T extends Turn>(
+  next: Handler<T>,
+  turn: T,
+  subscriber: Subscriber<TurnEvent>,
+  holdMs: number,
+): void {
+  const { record } = turn;
+  const attempt = record.beginAttempt((turn as Partial<RoutedTurn>).account?.id);
+  const { isBackground } = turn.request;
+  // A client needs the id of a background response at once, to cancel it or come back to it.
+  let held: TurnEvent[] | undefined = isBackground || record.committed ? undefined : [];
+  const letGo = (): void => {
+    const events = held ?? [];
+    held = undefined;
+    clearTimeout(timer);
+    for (const event of events) subscriber.next(event);
+  };
+  const timer = held && setTimeout(letGo, holdMs);
+  subscriber.add(() => {
+    clearTimeout(timer);
+    attempt.endedAt ??= Date.now();
+  });
+
+  relay(next, turn, subscriber, {
+    next: (event) => {
+      if (event.kind === "output" && attempt.outputAt === undefined) claimOutput(attempt, record.attempts);
+      if (event.kind === "terminal") end(attempt, event.failure);
+      if (held) {
+        const canWait = event.kind === "preamble" || event.kind === "out-of-band";
+        if (canWait && !record.committed && held.length < MAX_HELD_EVENTS) return void held.push(event);
+        letGo();
+      }
+      subscriber.next(event);
+    },
+    error: (failure) => {
+      const mayBeRunning = isBackground && !isSureRefusal(failure);
+      if (mayBeRunning) record.commit();
+      end(attempt, attempt.outputAt === undefined ? failure : failure.with({ phase: "output" }));
+      subscriber.error(mayBeRunning ? failure.with({ mayBeRunning }) : failure);
+    },
+  });
+}
+
+/** A policy may race two attempts. Only the first to have output may show it. */
+function claimOutput(attempt: Attempt, attempts: readonly Attempt[]): void {
+  if (attempts.some(({ outputAt }) => outputAt !== undefined)) {
+    throw new TurnFailure({
+      blame: "gateway",
+      phase: "output",
+      message: "Another attempt at this turn already has output.",
+    });
+  }
+  attempt.outputAt = Date.now();
+}
+
+function end(attempt: Attempt, failure: TurnFailure | undefined): void {
+  attempt.endedAt = Date.now();
+  if (failure) attempt.failure = failure;
+}
+
+/** Whether the upstream surely did not start the work. A 502 or a timeout can come after it did. */
+function isSureRefusal({ phase, status, reason }: TurnFailure): boolean {
+  if (phase === "admission" || phase === "connect" || reason === "overloaded") return true;
+  return status !== undefined && status < 500 && status !== 408;
+}

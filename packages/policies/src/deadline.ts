@@ -1,0 +1,43 @@
+import {
+  DEFAULT_LIMITS,
+  DEFAULT_TIMEOUTS,
+  guardResend,
+  type Policy,
+  type Turn,
+  type TurnEvent,
+  TurnFailure,
+} from "@turnpike/core";
+import { Observable } from "rxjs";
+
+export interface DeadlineOptions {
+  /** Counted from when the turn was made. Default: 60 minutes. */
+  readonly turnMs?: number;
+  /** Tries at one turn, all causes counted. Default: 8. */
+  readonly maxSends?: number;
+}
+
+/**
+ * Bounds a whole turn in time and in sends: waiting, handshakes, every attempt and the stream itself.
+ * Place it outside recovery. Subscribing again does not start the clock again.
+ */
+export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): Policy<T> {
+  const { turnMs = DEFAULT_TIMEOUTS.turnMs, maxSends = DEFAULT_LIMITS.maxSends } = options;
+  return (next) =>
+    guardResend(
+      (turn) =>
+        new Observable<TurnEvent>((subscriber) => {
+          const { record } = turn;
+          record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
+          record.maxSends = maxSends;
+          const expire = (): void => {
+            const message = `The turn did not end within its deadline of ${turnMs} ms (timeouts.turn).`;
+            subscriber.error(new TurnFailure({ blame: "upstream", phase: "response", reason: "deadline", message }));
+          };
+          // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
+          const leftMs = record.deadline - Date.now();
+          const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : leftMs);
+          subscriber.add(() => clearTimeout(timer));
+          next(turn).subscribe(subscriber);
+        }),
+    );
+}

@@ -1,0 +1,89 @@
+import {
+  contentOf,
+  generates,
+  type Handler,
+  type OwnerStore,
+  type Policy,
+  parentNotFound,
+  relay,
+  type Turn,
+  type TurnEvent,
+} from "@turnpike/core";
+import { defer, from, mergeMap, Observable } from "rxjs";
+import { History } from "./history.js";
+import { isStored } from "./is-stored.js";
+import { isLink, type Parent } from "./link.js";
+import { Thread } from "./thread.js";
+
+export interface HistoryOptions {
+  readonly history?: History;
+  /** Knows the stored responses that history does not, such as those from before a restart. */
+  readonly owners?: OwnerStore;
+}
+
+/**
+ * Lets a follow-up go to any socket or account, and remembers each answer.
+ *
+ * Inside it, `turn.request` has the full input, which is put together only if someone reads it. The transport still
+ * sends a delta to a connection that holds the parent, also for a client that resent everything. An id that is unknown,
+ * or another client's, gets `previous_response_not_found`. Place it outside `recoverFirstFrame`.
+ */
+export function expandHistory({ history = new History(), owners }: HistoryOptions = {}): Policy {
+  const storedParent = async (clientId: string, id: string): Promise<Parent> => {
+    const owner = await owners?.get(id);
+    if (owner?.clientId !== clientId) throw parentNotFound(id);
+    return { id, accountId: owner.accountId, isStored: true, sessionKey: undefined };
+  };
+
+  return (next) => (turn) =>
+    defer(() => {
+      const { call, client } = turn;
+      if (call.kind === "delete" && call.responseId) history.forget(client.id, call.responseId);
+      if (!generates(call)) return next(turn);
+      const parentId = turn.request.previousResponseId;
+      const parent = parentId === undefined ? undefined : history.find(client.id, parentId);
+      if (parentId === undefined || parent) return follow(next, turn, history, parent);
+      return from(storedParent(client.id, parentId)).pipe(mergeMap((stored) => follow(next, turn, history, stored)));
+    });
+}
+
+function follow(next: Handler, turn: Turn, history: History, parent: Parent | undefined): Observable<TurnEvent> {
+  // Without its history, a follow-up needs the parent's own socket, whatever session the client is in now.
+  if (parent && (turn.session === undefined || !isLink(parent))) turn.record.sessionKey = parent.sessionKey;
+  const thread = new Thread(turn, history, parent);
+  return new Observable((subscriber) =>
+    relay(next, { ...turn, request: thread.request, continuation: thread }, subscriber, {
+      next: (event) => {
+        if (event.kind === "terminal" && isWorthRemembering(event, turn)) remember(event, turn, thread, history);
+        subscriber.next(event);
+      },
+    }),
+  );
+}
+
+function isWorthRemembering({ type }: TurnEvent, { via, request, record }: Turn): boolean {
+  if (type !== "response.completed" && type !== "response.incomplete") return false;
+  // No follow-up can name an unstored HTTP response, and off a socket no delta can be made of it.
+  return (
+    via === "websocket" ||
+    request.get("store") !== false ||
+    record.answeredLocally ||
+    record.account?.transport === "websocket"
+  );
+}
+
+function remember(event: TurnEvent, turn: Turn, thread: Thread, history: History): void {
+  const id = event.responseId;
+  if (id === undefined) return;
+  const { account, steering } = turn.record;
+  const link = thread.remember(
+    { id, accountId: account?.id, isStored: isStored(turn) },
+    contentOf(event.response?.raw("output")),
+  );
+  steering?.notices.subscribe({
+    complete: () => {
+      if (link && steering.outcome === "pending")
+        history.addQueued(link, contentOf(Buffer.from(JSON.stringify(steering.input))));
+    },
+  });
+}

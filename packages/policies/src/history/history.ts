@@ -1,0 +1,149 @@
+import { DEFAULT_LIMITS, memoryMap } from "@turnpike/core";
+import type { Link, Parent } from "./link.js";
+
+/** What a link costs besides its text: its objects, buffers, id and index entries. */
+const LINK_OVERHEAD_BYTES = 1024;
+const MAX_BARE_PARENTS = 20_000;
+const NOTHING = Buffer.alloc(0);
+
+/** The links that grew from one root. They share their prefixes, so they stay or go together. */
+export interface Conversation {
+  readonly clientId: string;
+  readonly links: Link[];
+  readonly threads: Set<string>;
+  bytes: number;
+}
+
+interface Shelf {
+  bytes: number;
+  /** Least recently used first. */
+  readonly conversations: Set<Conversation>;
+  readonly links: Map<string, Link>;
+  /** The latest link of each thread that is resent in full. */
+  readonly heads: Map<string, Link>;
+}
+
+export type NewLink = Omit<Link, "conversation" | "queued">;
+
+/**
+ * The conversations of every client, in memory, under one bound in bytes.
+ * Over it, the client that holds most loses its least recently used conversation.
+ */
+export class History {
+  maxBytes: number;
+  #bytes = 0;
+  readonly #shelves = new Map<string, Shelf>();
+  /** Responses whose context is not held. A follow-up can still reach the socket or account that has it. */
+  readonly #bare = memoryMap<Parent>({ maxEntries: MAX_BARE_PARENTS });
+
+  constructor(maxBytes: number = DEFAULT_LIMITS.maxHistoryBytes) {
+    this.maxBytes = maxBytes;
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  find(clientId: string, responseId: string): Parent | undefined {
+    return this.#shelves.get(clientId)?.links.get(responseId) ?? this.#bare.get(bareKey(clientId, responseId));
+  }
+
+  head(clientId: string, thread: string): Link | undefined {
+    return this.#shelves.get(clientId)?.heads.get(thread);
+  }
+
+  /** With `thread`, the link becomes that thread's head. */
+  add(clientId: string, fresh: NewLink, thread?: string): Link {
+    const conversation = fresh.parent?.conversation ?? { clientId, links: [], threads: new Set(), bytes: 0 };
+    const shelf = this.#shelve(conversation);
+    const [echo, input, output] = [fresh.echo && own(fresh.echo), own(fresh.input), own(fresh.output)];
+    const link: Link = { ...fresh, conversation, echo, input, output, queued: undefined };
+    conversation.links.push(link);
+    shelf.links.set(link.id, link);
+    if (thread !== undefined) {
+      conversation.threads.add(thread);
+      shelf.heads.set(thread, link);
+    }
+    this.#grow(conversation, LINK_OVERHEAD_BYTES + heldBy(echo) + heldBy(input) + heldBy(output));
+    return link;
+  }
+
+  addQueued(link: Link, queued: Buffer): void {
+    this.#shelve(link.conversation);
+    link.queued = own(queued);
+    this.#grow(link.conversation, heldBy(link.queued));
+  }
+
+  addBare(clientId: string, { id, accountId, isStored, sessionKey }: Parent): void {
+    this.#bare.set(bareKey(clientId, id), { id, accountId, isStored, sessionKey });
+  }
+
+  forget(clientId: string, responseId: string): void {
+    this.#shelves.get(clientId)?.links.delete(responseId);
+    this.#bare.delete(bareKey(clientId, responseId));
+  }
+
+  /** Marks the conversation as just used. One that was evicted while its turn ran comes back. */
+  #shelve(conversation: Conversation): Shelf {
+    const shelf = this.#shelves.get(conversation.clientId) ?? {
+      bytes: 0,
+      conversations: new Set(),
+      links: new Map(),
+      heads: new Map(),
+    };
+    this.#shelves.set(conversation.clientId, shelf);
+    if (!shelf.conversations.delete(conversation)) {
+      for (const link of conversation.links) shelf.links.set(link.id, link);
+      this.#count(shelf, conversation.bytes);
+    }
+    shelf.conversations.add(conversation);
+    return shelf;
+  }
+
+  #grow(conversation: Conversation, bytes: number): void {
+    conversation.bytes += bytes;
+    this.#count(this.#shelves.get(conversation.clientId) as Shelf, bytes);
+    // One that can never fit goes first, and does not take the others with it.
+    if (conversation.bytes > this.maxBytes) this.#evict(conversation);
+    while (this.#bytes > this.maxBytes) {
+      let largest: Shelf | undefined;
+      for (const shelf of this.#shelves.values()) if (!largest || shelf.bytes > largest.bytes) largest = shelf;
+      this.#evict(largest?.conversations.values().next().value as Conversation);
+    }
+  }
+
+  #evict(conversation: Conversation): void {
+    const { clientId, links, threads } = conversation;
+    const shelf = this.#shelves.get(clientId) as Shelf;
+    shelf.conversations.delete(conversation);
+    const last = links.at(-1) as Link;
+    if (shelf.links.has(last.id)) this.addBare(clientId, last);
+    for (const link of links) shelf.links.delete(link.id);
+    for (const thread of threads)
+      if (shelf.heads.get(thread)?.conversation === conversation) shelf.heads.delete(thread);
+    this.#count(shelf, -conversation.bytes);
+    if (shelf.conversations.size === 0) this.#shelves.delete(clientId);
+  }
+
+  #count(shelf: Shelf, bytes: number): void {
+    shelf.bytes += bytes;
+    this.#bytes += bytes;
+  }
+}
+
+function bareKey(clientId: string, responseId: string): string {
+  return `${clientId.length}:${clientId}${responseId}`;
+}
+
+/** A view keeps its whole allocation alive, so it is kept only if it is most of that, and copied otherwise. */
+function own(view: Buffer): Buffer {
+  if (view.length === 0) return NOTHING;
+  if (view.length >= view.buffer.byteLength * 0.75) return view;
+  const copy = Buffer.allocUnsafeSlow(view.length);
+  copy.set(view);
+  return copy;
+}
+
+function heldBy(view: Buffer | undefined): number {
+  return view?.buffer.byteLength ?? 0;
+}

@@ -1,0 +1,46 @@
+import type { Conversation } from "./history.js";
+
+/** A response that a follow-up may name, and where it lives. */
+export interface Parent {
+  readonly id: string;
+  readonly accountId: string | undefined;
+  /** Whether that account can load it by its id. If not, only the socket that made it can. */
+  readonly isStored: boolean;
+  readonly sessionKey: string | undefined;
+}
+
+/**
+ * A response whose whole context is known: its parent's, then what it added.
+ * Each buffer is the content of a JSON list, without the brackets.
+ */
+export interface Link extends Parent {
+  readonly conversation: Conversation;
+  readonly parent: Link | undefined;
+  /** The parent's output in the form in which the client sent it back. It stands in for that output. */
+  readonly echo: Buffer | undefined;
+  readonly input: Buffer;
+  readonly output: Buffer;
+  /** A digest of the other fields. Only a response that saw exactly what a client sent in full has one. */
+  readonly settings: string | undefined;
+  /** Steering input that the upstream puts before that of the next follow-up. */
+  queued: Buffer | undefined;
+}
+
+export function isLink(parent: Parent): parent is Link {
+  return "conversation" in parent;
+}
+
+/** The links from the root down to `last`. */
+export function chainOf(last: Link): Link[] {
+  const chain: Link[] = [];
+  for (let link: Link | undefined = last; link; link = link.parent) chain.push(link);
+  return chain.reverse();
+}
+
+/** Everything that the model had seen and said when `last` ended. Nothing is copied. */
+export function contextOf(last: Link): Buffer[] {
+  return chainOf(last).flatMap((link, index, chain) => {
+    const said = chain[index + 1]?.echo ?? link.output;
+    return link.queued ? [link.input, said, link.queued] : [link.input, said];
+  });
+}

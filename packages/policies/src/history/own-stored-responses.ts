@@ -1,0 +1,98 @@
+import {
+  type Continuation,
+  type Handler,
+  type Owner,
+  type OwnerStore,
+  type Policy,
+  REPLY,
+  relay,
+  type Turn,
+  type TurnEvent,
+  TurnFailure,
+} from "@turnpike/core";
+import { concatMap, defer, mergeMap, Observable, of } from "rxjs";
+import { isStored } from "./is-stored.js";
+
+/**
+ * Ties each stored response to the client that made it and the account that has it.
+ *
+ * The owner is written before the client sees the terminal event. A later fetch, cancel or delete goes to that account
+ * alone, and any other client gets 404. A background response's tokens are counted when a call first shows them.
+ * Place it outside `recoverFirstFrame`.
+ */
+export function ownStoredResponses(owners: OwnerStore): Policy {
+  return (next) => (turn) => {
+    const { kind, responseId } = turn.call;
+    if (responseId !== undefined) return callOwner(next, turn, owners, responseId);
+    return kind === "create" && turn.request.get("store") !== false ? recordOwner(next, turn, owners) : next(turn);
+  };
+}
+
+function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<TurnEvent> {
+  return new Observable((subscriber) => {
+    const { isBackground, model } = turn.request;
+    let writtenId: string | undefined;
+    let written: Promise<void> | undefined;
+    let isEnding = false;
+    const write = (event: TurnEvent): void => {
+      const id = event.responseId;
+      const accountId = turn.record.account?.id;
+      if (id === undefined || accountId === undefined || !isStored(turn) || (id === writtenId && !isBackground)) return;
+      const unbilledModel = isBackground && !hasUsage(event) ? (turn.record.model ?? model) : undefined;
+      writtenId = id;
+      written = owners.put(id, { clientId: turn.client.id, accountId, unbilledModel });
+    };
+    relay(next, turn, subscriber, {
+      next: (event) => {
+        // Starting at `response.created` lets the write run beside the stream.
+        if (event.type === "response.created" || (event.kind === "terminal" && !event.failure)) write(event);
+        if (event.kind !== "terminal" || !written) return subscriber.next(event);
+        isEnding = true;
+        const end = (): void => {
+          subscriber.next(event);
+          subscriber.complete();
+        };
+        written.then(end, (error) => subscriber.error(error));
+      },
+      complete: () => isEnding || subscriber.complete(),
+    });
+  });
+}
+
+function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): Observable<TurnEvent> {
+  const bill = async (event: TurnEvent): Promise<TurnEvent> => {
+    const owner = await owners.get(id);
+    if (owner?.unbilledModel === undefined) return event;
+    turn.record.model = owner.unbilledModel;
+    await owners.put(id, { ...owner, unbilledModel: undefined });
+    return event;
+  };
+  return defer(() => owners.get(id)).pipe(
+    mergeMap((owner) => {
+      if (owner?.clientId !== turn.client.id) {
+        const message = `Response with id '${id}' not found.`;
+        throw new TurnFailure({
+          blame: "client",
+          phase: "admission",
+          status: 404,
+          code: "response_not_found",
+          message,
+        });
+      }
+      const events = next({ ...turn, continuation: pinnedTo(owner) });
+      if (owner.unbilledModel === undefined) return events;
+      return events.pipe(
+        concatMap((event) => (event.kind === "terminal" && hasUsage(event) ? bill(event) : of(event))),
+      );
+    }),
+  );
+}
+
+function hasUsage(event: TurnEvent): boolean {
+  const isFinished = event.type !== REPLY || !["queued", "in_progress"].includes(event.response?.get("status") ?? "");
+  return event.kind === "terminal" && isFinished && Boolean(event.response?.get("usage"));
+}
+
+function pinnedTo({ accountId }: Owner): Continuation {
+  return { accountId, isPinned: () => true, requestFor: (request) => request, inFull: () => undefined };
+}

@@ -1,0 +1,142 @@
+import {
+  arrayOf,
+  type Continuation,
+  contentOf,
+  type Peer,
+  parentNotFound,
+  sessionOf,
+  type Turn,
+  type TurnRequest,
+} from "@turnpike/core";
+import { digestSettings, type Extension, findExtension } from "./find-extension.js";
+import type { History } from "./history.js";
+import { chainOf, contextOf, isLink, type Link, type Parent } from "./link.js";
+import { namesAccountData } from "./names-account-data.js";
+
+/** What is known of a request that names no parent. */
+interface Resent {
+  readonly name: string;
+  readonly settings: string;
+  readonly extension: Extension | undefined;
+}
+
+/** One turn's place in its conversation: what goes upstream for it, and what is remembered of it. */
+export class Thread implements Continuation {
+  /** The client's request, with its full input where that is known. */
+  readonly request: TurnRequest;
+  readonly #turn: Turn;
+  readonly #history: History;
+  /** The response that the client named. */
+  readonly #parent: Parent | undefined;
+  #resent: Resent | undefined;
+  #isPinned: boolean | undefined;
+  /** Whether the upstream was last given some other input than the client's. */
+  #wasRewritten = false;
+
+  constructor(turn: Turn, history: History, parent: Parent | undefined) {
+    this.#turn = turn;
+    this.#history = history;
+    this.#parent = parent;
+    this.request =
+      parent && isLink(parent)
+        ? turn.request
+            .with({ previous_response_id: undefined })
+            .withRaw("input", () => arrayOf([...contextOf(parent), this.#input]))
+        : turn.request;
+  }
+
+  get accountId(): string | undefined {
+    return this.#parent?.accountId;
+  }
+
+  isPinned(): boolean {
+    const parent = this.#parent;
+    if (parent?.accountId === undefined) return false;
+    // An unstored response without history is not waited for: `previous_response_not_found` gets it from the client.
+    if (!isLink(parent)) return parent.isStored;
+    this.#isPinned ??= namesAccountData(this.#input) || chainOf(parent).some(({ input }) => namesAccountData(input));
+    return this.#isPinned;
+  }
+
+  /** Makes every delta, the client's own and the automatic one. */
+  requestFor(request: TurnRequest, peer: Peer): TurnRequest {
+    const parent = this.#parent;
+    if (parent && !isLink(parent)) {
+      if (holds(peer, parent)) return request;
+      throw parentNotFound(parent.id);
+    }
+    this.#wasRewritten = !request.sharesField(this.request, "input") || request.previousResponseId !== undefined;
+    if (this.#wasRewritten) return request;
+    if (parent)
+      return holds(peer, parent)
+        ? request.withFieldsOf(this.#turn.request, ["input", "previous_response_id"])
+        : request;
+
+    const extension = peer.lastResponseId === undefined ? undefined : this.#recognise().extension;
+    if (!extension || extension.parent.id !== peer.lastResponseId) return request;
+    return request
+      .with({ previous_response_id: extension.parent.id })
+      .withRaw("input", () => arrayOf([extension.added]));
+  }
+
+  inFull(): Continuation | undefined {
+    if (this.#parent && !isLink(this.#parent)) return undefined;
+    return {
+      accountId: this.accountId,
+      isPinned: () => this.isPinned(),
+      requestFor: (request) => request,
+      inFull: () => undefined,
+    };
+  }
+
+  /** Records the answer. Returns its link, unless its context is not wholly known. */
+  remember(response: Omit<Parent, "sessionKey">, output: Buffer): Link | undefined {
+    const { client, record, request } = this.#turn;
+    const parent = this.#parent;
+    const known = { ...response, sessionKey: sessionOf(this.#turn) };
+    // A `conversation` has items that only the upstream knows.
+    if ((parent && !isLink(parent)) || record.contextChanged || request.get("conversation")) {
+      this.#history.addBare(client.id, known);
+      return undefined;
+    }
+    if (parent)
+      return this.#history.add(client.id, {
+        ...known,
+        parent,
+        echo: undefined,
+        input: this.#input,
+        output,
+        settings: undefined,
+      });
+    const { name, settings, extension } = this.#recognise();
+    const added = { parent: extension?.parent, echo: extension?.echo, input: extension?.added ?? this.#input, output };
+    return this.#history.add(
+      client.id,
+      { ...known, ...added, settings: this.#wasRewritten ? undefined : settings },
+      name,
+    );
+  }
+
+  get #input(): Buffer {
+    return contentOf(this.#turn.request.rawInput());
+  }
+
+  /** Finds out whether a request that names no parent goes on from the last one of its thread. */
+  #recognise(): Resent {
+    if (this.#resent) return this.#resent;
+    const { client, headers, lane, request } = this.#turn;
+    const name = `${sessionOf(this.#turn)}\n${lane ?? ""}\n${headers["thread-id"]?.slice(0, 128) ?? ""}`;
+    const settings = digestSettings(request);
+    const head = this.#history.head(client.id, name);
+    this.#resent = {
+      name,
+      settings,
+      extension: head?.settings === settings ? findExtension(head, this.#input) : undefined,
+    };
+    return this.#resent;
+  }
+}
+
+function holds(peer: Peer, parent: Parent): boolean {
+  return peer.lastResponseId === parent.id || (parent.isStored && peer.accountId === parent.accountId);
+}

@@ -1,0 +1,104 @@
+import {
+  DEFAULT_TIMEOUTS,
+  generates,
+  type Handler,
+  type Policy,
+  REPLY,
+  type RoutedTurn,
+  relay,
+  type Turn,
+  type TurnEvent,
+} from "@turnpike/core";
+import { Observable, type Subscriber } from "rxjs";
+import type { AccountPool, Lease } from "./account-pool.js";
+import type { Refusal } from "./standing.js";
+
+/** Another replica's news wakes no one, so a waiting turn also looks again this often. */
+const LOOK_AGAIN_MS = 1000;
+
+export interface SelectionOptions {
+  /** How long a turn may wait, in all, for an account that is full or briefly rate-limited. Default: 30 s. */
+  readonly queueMs?: number;
+}
+
+/**
+ * Gives a turn its account, holds a slot there while it runs, and tells the pool how it went.
+ *
+ * It leaves out accounts that are disabled, rate-limited, spent, full, excluded or without the model. Then it takes the
+ * session's own account, else the pool's strategy decides. It chooses anew for every turn, open socket or not.
+ * Place it inside `recoverFirstFrame`.
+ *
+ * @example selectAccount(new AccountPool({ accounts }))
+ */
+export function selectAccount(pool: AccountPool, options: SelectionOptions = {}): Policy<Turn, RoutedTurn> {
+  const { queueMs = DEFAULT_TIMEOUTS.queueMs } = options;
+  return (next) => (turn) =>
+    new Observable((subscriber) => {
+      const run = (lease: Lease): void => runOn(lease, next, turn, subscriber);
+      const choice = pool.acquire(turn);
+      if ("account" in choice) run(choice);
+      else waitForAccount(pool, turn, choice, queueMs, subscriber, run);
+    });
+}
+
+function runOn(lease: Lease, next: Handler<RoutedTurn>, turn: Turn, subscriber: Subscriber<TurnEvent>): void {
+  const { account } = lease;
+  const { record } = turn;
+  record.account = account;
+  if (generates(turn.call)) record.model = turn.request.model;
+  subscriber.add(() => lease.end());
+  relay(next, { ...turn, account }, subscriber, {
+    next: (event) => {
+      // The slot is free before the client hears of the end, since its next turn may start at once.
+      if (event.kind === "terminal") lease.end(event.failure ?? (provesHealth(event, turn) ? "completed" : undefined));
+      subscriber.next(event);
+    },
+    error: (failure) => {
+      lease.end(failure);
+      subscriber.error(failure.with({ accountId: account.id }));
+    },
+  });
+}
+
+function provesHealth({ type }: TurnEvent, { call, record }: Turn): boolean {
+  return (type === "response.completed" || type === REPLY) && generates(call) && !record.answeredLocally;
+}
+
+function waitForAccount(
+  pool: AccountPool,
+  turn: Turn,
+  firstRefusal: Refusal,
+  queueMs: number,
+  subscriber: Subscriber<TurnEvent>,
+  run: (lease: Lease) => void,
+): void {
+  const { record } = turn;
+  const waitingSince = Date.now() - record.waitedMs;
+  let timer: NodeJS.Timeout | undefined;
+  let isWaiting = true;
+  const stop = (): void => {
+    if (isWaiting) record.waitedMs = Date.now() - waitingSince;
+    isWaiting = false;
+    clearTimeout(timer);
+    stopListening();
+  };
+  const wait = ({ waitMs, failure }: Refusal): void => {
+    const leftMs = waitingSince + queueMs - Date.now();
+    if (waitMs === undefined || leftMs <= 0) throw failure();
+    clearTimeout(timer);
+    timer = setTimeout(lookAgain, Math.min(waitMs, leftMs, LOOK_AGAIN_MS));
+  };
+  const lookAgain = (): void => {
+    try {
+      const choice = pool.acquire(turn);
+      if (!("account" in choice)) return wait(choice);
+      stop();
+      run(choice);
+    } catch (error) {
+      subscriber.error(error);
+    }
+  };
+  const stopListening = pool.onChange(lookAgain);
+  subscriber.add(stop);
+  wait(firstRefusal);
+}

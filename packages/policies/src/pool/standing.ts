@@ -1,0 +1,93 @@
+import { type Account, generates, type Turn, TurnFailure } from "@turnpike/core";
+import type { Hold } from "./account-health.js";
+import type { Candidate } from "./selection-strategy.js";
+
+/** A longer rate limit is answered with 429, so that the client can decide. */
+const MAX_RATE_LIMIT_WAIT_MS = 10_000;
+const USABLE_IN_ORDER = ["ready", "resting", "cooling"] as const;
+
+/** How one account stands for one turn, at this moment. */
+export interface Standing extends Candidate {
+  readonly state: (typeof USABLE_IN_ORDER)[number] | Hold["state"] | "full" | "paused" | "off";
+  readonly hold: Hold | undefined;
+}
+
+/** What a turn gets when no account can take it now. With `waitMs`, waiting may help, and `failure` is for when it does not. */
+export interface Refusal {
+  readonly failure: () => TurnFailure;
+  readonly waitMs?: number;
+}
+
+/** Whether the account may ever serve this turn. */
+export function isEligible(account: Account, { client, call, request }: Turn): boolean {
+  if (client.accounts && !client.accounts.includes(account.id)) return false;
+  return !account.models || !generates(call) || account.models.includes(request.model);
+}
+
+/** The healthiest of the accounts that can take a turn. A cooldown or a rest puts one last, and never empties the pool. */
+export function healthiest(standings: readonly Standing[]): Standing[] {
+  for (const wanted of USABLE_IN_ORDER) {
+    const found = standings.filter(({ state }) => state === wanted);
+    if (found.length > 0) return found;
+  }
+  return [];
+}
+
+/** Says why none of the `eligible` accounts takes the turn, given that none of the `untried` ones can. */
+export function refuse(turn: Turn, eligible: readonly Standing[], untried: readonly Standing[], now: number): Refusal {
+  const waitMsFor = ({ state, hold }: Standing): number => {
+    if (state === "full") return MAX_RATE_LIMIT_WAIT_MS;
+    return hold && state === "rate_limited" ? hold.until - now : Number.POSITIVE_INFINITY;
+  };
+  const soonestMs = (standings: readonly Standing[]): number => Math.min(...standings.map(waitMsFor));
+  const waitMs = soonestMs(untried);
+  if (waitMs <= MAX_RATE_LIMIT_WAIT_MS) {
+    const message = "Every account that can serve this turn is busy or rate-limited.";
+    return {
+      waitMs,
+      failure: () => poolFailure({ reason: "rate_limited", message, retryAfterMs: Math.min(waitMs, 1000) }),
+    };
+  }
+  if (healthiest(eligible).length > 0 || soonestMs(eligible) <= MAX_RATE_LIMIT_WAIT_MS) {
+    return {
+      failure: () =>
+        poolFailure({ reason: "all_tried", message: "Every account that can serve this turn has been tried." }),
+    };
+  }
+  return { failure: () => noAccount(turn, eligible, now) };
+}
+
+function noAccount(turn: Turn, eligible: readonly Standing[], now: number): TurnFailure {
+  const isPinned = turn.continuation?.isPinned() === true;
+  if (eligible.length === 0 && !isPinned && generates(turn.call)) {
+    const message = `No account that this client may use serves the model "${turn.request.model.slice(0, 128)}".`;
+    return new TurnFailure({ blame: "client", phase: "admission", code: "model_not_found", param: "model", message });
+  }
+  const earliest = (wanted: Hold["state"]): Hold | undefined =>
+    eligible
+      .flatMap(({ state, hold }) => (state === wanted && hold ? [hold] : []))
+      .sort((one, other) => one.until - other.until)[0];
+  const subject = isPinned ? "The account that holds this conversation" : "Every account that can serve this turn";
+
+  const limited = earliest("rate_limited");
+  if (limited) {
+    const retryAfterMs = limited.until - now;
+    const message = `${subject} is rate-limited. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
+    return poolFailure({ reason: "rate_limited", message, retryAfterMs });
+  }
+  const spent = earliest("spent");
+  if (spent) {
+    const message = `${subject} has reached its usage limit, until ${new Date(spent.until).toISOString()} at the earliest.`;
+    return poolFailure({ reason: "spent", message, resetsAt: spent.until });
+  }
+  const disabled = earliest("disabled");
+  const states = eligible
+    .slice(0, 8)
+    .map(({ account, state, hold }) => `"${account.id}" is ${state}${hold ? ` (${hold.cause})` : ""}`);
+  const message = `${subject} is out of use${states.length > 0 ? `: ${states.join(", ")}` : ""}.`;
+  return poolFailure({ reason: disabled && !isPinned ? disabled.cause : "unavailable", message, retryAfterMs: 5000 });
+}
+
+function poolFailure(facts: Pick<TurnFailure, "reason" | "message" | "retryAfterMs" | "resetsAt">): TurnFailure {
+  return new TurnFailure({ blame: "account", phase: "admission", ...facts });
+}

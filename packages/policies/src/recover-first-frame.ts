@@ -1,0 +1,104 @@
+import {
+  guardResend,
+  type Handler,
+  type Policy,
+  type Reason,
+  relay,
+  type Turn,
+  type TurnEvent,
+  type TurnFailure,
+} from "@turnpike/core";
+import { Observable, type Subscriber } from "rxjs";
+import { explainFailure } from "./explain-failure.js";
+import { RetryBudget } from "./retry-budget.js";
+
+const FIRST_BACKOFF_MS = 100;
+const MAX_BACKOFF_MS = 5000;
+/** An account that answers so will say the same a moment later. */
+const LASTING: ReadonlySet<Reason> = new Set(["model_unsupported", "forbidden"]);
+
+export interface RecoveryOptions {
+  /** Give several pipelines the same one to have them share it. */
+  readonly budget?: RetryBudget;
+}
+
+/**
+ * Saves a turn that fails before its first output, unless the failure is the client's.
+ *
+ * It excludes the account that failed and tries the next at once. Only when all have been tried does it use the pool
+ * again, after a jittered backoff (5 s a turn in all) and at a cost to the retry budget. When it gives up, the failure
+ * lists each attempt's cause. Place it outside `selectAccount`; on its own, it retries the one handler with backoff.
+ */
+export function recoverFirstFrame<T extends Turn = Turn>({
+  budget = new RetryBudget(),
+}: RecoveryOptions = {}): Policy<T> {
+  return (next) =>
+    guardResend(
+      (turn) =>
+        new Observable((subscriber) => {
+          budget.deposit();
+          new Recovery(next, turn, subscriber, budget).send(turn);
+        }),
+    );
+}
+
+class Recovery<T extends Turn> {
+  readonly #next: Handler<T>;
+  readonly #turn: T;
+  readonly #subscriber: Subscriber<TurnEvent>;
+  readonly #budget: RetryBudget;
+  readonly #failures: TurnFailure[] = [];
+  /** Where in `#failures` the current round through the pool began. */
+  #roundStart = 0;
+  #rounds = 0;
+  #backedOffMs = 0;
+
+  constructor(next: Handler<T>, turn: T, subscriber: Subscriber<TurnEvent>, budget: RetryBudget) {
+    this.#next = next;
+    this.#turn = turn;
+    this.#subscriber = subscriber;
+    this.#budget = budget;
+  }
+
+  send(turn: T): void {
+    const { sends } = turn.record;
+    relay(this.#next, turn, this.#subscriber, { error: (failure) => this.#recover(failure, sends) });
+  }
+
+  #recover(failure: TurnFailure, sendsBefore: number): void {
+    if (failure.reason === "all_tried") return this.#startRound(this.#failures.at(-1) ?? failure);
+    if (failure.blame === "client" || failure.reason === "internal") return this.#subscriber.error(failure);
+    const { record } = this.#turn;
+    record.sends = Math.max(record.sends, sendsBefore + 1);
+    const isPoolsAnswer = failure.phase === "admission" && failure.accountId === undefined;
+    if (isPoolsAnswer || !record.canSend) return this.#giveUp(failure);
+    this.#failures.push(failure);
+    if (failure.accountId === undefined || failure.blame === "gateway") this.#startRound(failure);
+    else this.#sendToUntried();
+  }
+
+  #sendToUntried(): void {
+    const excluded = new Set(this.#turn.excluded);
+    this.#failures.forEach(({ accountId, reason }, index) => {
+      if (accountId !== undefined && (index >= this.#roundStart || LASTING.has(reason))) excluded.add(accountId);
+    });
+    this.send({ ...this.#turn, excluded });
+  }
+
+  #startRound(last: TurnFailure): void {
+    const passing = this.#failures.slice(this.#roundStart).filter(({ reason }) => !LASTING.has(reason));
+    // A rate limit names its own wait, which the pool observes, so waiting it out adds no load.
+    const isFree = passing.some(({ reason }) => reason === "rate_limited");
+    const ceilingMs = FIRST_BACKOFF_MS * 2 ** this.#rounds++;
+    const delayMs = Math.min(ceilingMs * (0.5 + Math.random() / 2), MAX_BACKOFF_MS - this.#backedOffMs);
+    if (passing.length === 0 || delayMs <= 0 || !(isFree || this.#budget.withdraw())) return this.#giveUp(last);
+    this.#roundStart = this.#failures.length;
+    this.#backedOffMs += delayMs;
+    const timer = setTimeout(() => this.#sendToUntried(), delayMs);
+    this.#subscriber.add(() => clearTimeout(timer));
+  }
+
+  #giveUp(failure: TurnFailure): void {
+    this.#subscriber.error(explainFailure(failure, this.#turn));
+  }
+}

@@ -1,0 +1,113 @@
+import {
+  type Budget,
+  type Client,
+  type Counters,
+  type FailureFacts,
+  generates,
+  type Policy,
+  type Turn,
+  TurnFailure,
+} from "@turnpike/core";
+import { defer } from "rxjs";
+import { type Spender, usedUpUntil } from "./budgets.js";
+import { type Prices, priceOf } from "./prices.js";
+
+const MINUTE_MS = 60_000;
+
+export interface Team {
+  readonly id: string;
+  readonly budgets?: readonly Budget[] | undefined;
+}
+
+export interface AdmissionOptions {
+  /** `chargeBudgets` must be given the same ones. */
+  readonly counters: Counters;
+  /** The client as it stands now, or `undefined` once its key has been removed. Default: as the turn has it. */
+  readonly currentClient?: ((client: Client) => Client | undefined) | undefined;
+  readonly teams?: readonly Team[] | undefined;
+  readonly prices?: Prices | undefined;
+}
+
+/**
+ * Checks the client on every turn, so that an open socket is no way round a limit: its key and expiry, its models,
+ * its own and its team's budgets, and its rate. A turn is admitted while the count is below the budget.
+ * Under a budget in money, a model without a price is refused, since it would be free.
+ */
+export function admit({
+  counters,
+  currentClient = (client) => client,
+  teams = [],
+  prices = {},
+}: AdmissionOptions): Policy {
+  const teamBudgets = new Map(teams.map(({ id, budgets }) => [id, budgets ?? []]));
+
+  const checkBudgets = (spender: Spender, budgets: readonly Budget[], model: string, now: number): void => {
+    for (const budget of budgets) {
+      const resetsAt = usedUpUntil(counters, spender, budget, now);
+      const whose = spender.replace(":", " ");
+      if (resetsAt !== undefined) {
+        const message = `The budget of ${whose} for this ${budget.per} is used up until ${new Date(resetsAt).toISOString()}.`;
+        throw refusal({ status: 429, code: "usage_limit_reached", resetsAt, message });
+      }
+      if (budget.cost !== undefined && !priceOf(prices, model)) {
+        const message = `Model "${model.slice(0, 128)}" has no price, and ${whose} has a budget in money. Add it to "prices".`;
+        throw refusal({ status: 403, code: "model_not_priced", param: "model", message });
+      }
+    }
+  };
+
+  const check = ({ call, request }: Turn, client: Client, now: number): void => {
+    if (generates(call)) {
+      const { id, team, models, tokensPerDay, budgets = [] } = client;
+      const { model } = request;
+      if (models && !models.includes(model)) {
+        const message = `Model "${model.slice(0, 128)}" is not allowed for this key. Use one of: ${models.join(", ")}.`;
+        throw refusal({ status: 403, code: "model_not_allowed", param: "model", message });
+      }
+      checkBudgets(
+        `client:${id}`,
+        tokensPerDay === undefined ? budgets : [{ per: "day", tokens: tokensPerDay }, ...budgets],
+        model,
+        now,
+      );
+      if (team !== undefined) checkBudgets(`team:${team}`, teamBudgets.get(team) ?? [], model, now);
+    }
+    if (client.requestsPerMinute !== undefined) countRequest(counters, client.id, client.requestsPerMinute, now);
+  };
+
+  return (next) => (turn) =>
+    defer(() => {
+      const now = Date.now();
+      const client = currentClient(turn.client);
+      if (!client || (client.expiresAt ?? Number.POSITIVE_INFINITY) <= now) {
+        const message = client
+          ? "The login has expired. Connect again with a new token."
+          : "This key is no longer valid.";
+        throw refusal({ status: 401, code: "invalid_api_key", message });
+      }
+      turn.record.client = client;
+      check(turn, client, now);
+      return next(client === turn.client ? turn : { ...turn, client });
+    });
+}
+
+/** The last minute's count fades as this one goes on, so that the turn of the minute lets no double burst through. */
+function countRequest(counters: Counters, clientId: string, limit: number, now: number): void {
+  const minute = Math.floor(now / MINUTE_MS);
+  const leftMs = (minute + 1) * MINUTE_MS - now;
+  const key = `requests:${minute}:${clientId}`;
+  const current = counters.get(key);
+  const previous = counters.get(`requests:${minute - 1}:${clientId}`);
+  if (current + Math.ceil((previous * leftMs) / MINUTE_MS) < limit)
+    return counters.add(key, 1, (minute + 2) * MINUTE_MS);
+  const retryAfterMs =
+    current >= limit
+      ? leftMs + MINUTE_MS / Math.max(1, limit)
+      : leftMs - ((limit - 1 - current) * MINUTE_MS) / previous;
+  const message = `This key may make ${limit} requests a minute. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
+  throw refusal({ status: 429, code: "rate_limit_exceeded", retryAfterMs, message });
+}
+
+function refusal(facts: Omit<FailureFacts, "blame" | "phase">): TurnFailure {
+  return new TurnFailure({ blame: "client", phase: "admission", ...facts });
+}

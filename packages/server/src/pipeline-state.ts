@@ -1,0 +1,36 @@
+import type { Logger, SharedMap, Stores } from "@turnpike/core";
+import { AccountPool, History, pollQuota, RetryBudget, RouteMemory, TURN_STATE_MAP } from "@turnpike/policies";
+
+/** What the default pipeline has learnt. It outlives a reload, which builds only the chain anew. */
+export interface PipelineState {
+  readonly stores: Stores;
+  readonly logger: Logger;
+  readonly pool: AccountPool;
+  readonly history: History;
+  readonly routes: RouteMemory;
+  readonly retryBudget: RetryBudget;
+  readonly turnStates: SharedMap<true>;
+  /** Stops the usage poll. The stores are the caller's to close. */
+  close(): void;
+}
+
+export interface PipelineStateOptions {
+  readonly stores: Stores;
+  readonly logger: Logger;
+  /** Between usage polls. Default: 5 minutes. */
+  readonly pollMs?: number | undefined;
+}
+
+export function createPipelineState({ stores, logger, pollMs }: PipelineStateOptions): PipelineState {
+  const pool = new AccountPool({ accounts: [], stores, logger });
+  return {
+    stores,
+    logger,
+    pool,
+    history: new History(),
+    routes: new RouteMemory(),
+    retryBudget: new RetryBudget(),
+    turnStates: stores.map("turn-state", TURN_STATE_MAP),
+    close: pollQuota(pool, logger, pollMs),
+  };
+}
