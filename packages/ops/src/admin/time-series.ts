@@ -33,7 +33,7 @@ export class TimeSeries {
 
   read(): Series {
     const last = Math.floor(Date.now() / this.#stepMs);
-    const first = Math.max(last - this.#length + 1, Math.floor(this.#createdAt / this.#stepMs));
+    const first = Math.max(last - this.#length + 1, Math.floor(Math.min(this.#createdAt, Date.now()) / this.#stepMs));
     const steps = Array.from({ length: last - first + 1 }, (_, index) => this.#step(first + index));
     const total = emptyStep(first * this.#stepMs);
     for (const step of steps) {

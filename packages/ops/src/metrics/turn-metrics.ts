@@ -18,6 +18,7 @@ export class TurnMetrics implements TurnObserver {
   #saved = 0;
   #unpriced = 0;
   #estimated = 0;
+  #cost = 0;
   #waitedMs = 0;
 
   constructor() {
@@ -40,6 +41,7 @@ export class TurnMetrics implements TurnObserver {
     if (wasSaved(summary)) this.#saved++;
     if (summary.estimated) this.#estimated++;
     this.#waitedMs += summary.waitedMs;
+    this.#cost += summary.cost ?? 0;
     for (const attempt of summary.attempts) {
       this.#attempts.add(attempt.accountId ?? "", attempt.failure?.reason ?? "none", 1);
       if (attempt.body) this.#sends.add(attempt.socket ?? "none", attempt.body, 1);
@@ -62,6 +64,7 @@ export class TurnMetrics implements TurnObserver {
       family("turnpike_attempts_total", "Attempts, by why they failed.", this.#attempts.samples("account", "reason")),
       family("turnpike_sends_total", "Request bodies that went upstream.", this.#sends.samples("socket", "body")),
       family("turnpike_tokens_total", "Tokens that were used.", this.#tokens.samples("account", "kind")),
+      family("turnpike_cost_total", "The cost of priced turns, by the operator's prices.", this.#cost),
       family("turnpike_unpriced_turns_total", "Turns that used tokens of a model without a price.", this.#unpriced),
       family("turnpike_estimated_turns_total", "Turns whose tokens were worked out from sizes.", this.#estimated),
       family("turnpike_wait_seconds_total", "Time that turns waited for an account.", this.#waitedMs / 1000),

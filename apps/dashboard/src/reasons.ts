@@ -1,0 +1,30 @@
+import type { Reason } from "@turnpike/core";
+
+/** Each reason for a failure, in an operator's words. */
+export const REASONS: Record<Reason, string> = {
+  refused: "Request refused",
+  lost_parent: "Previous response lost",
+  rejected_reasoning: "Reasoning items rejected",
+  too_large: "Too large for a socket",
+  socket_aged: "Socket too old",
+  model_unsupported: "Model not served",
+  unauthorized: "Credentials refused",
+  forbidden: "Access forbidden",
+  deactivated: "Account deactivated",
+  spent: "Usage limit reached",
+  no_credit: "Out of credit",
+  rate_limited: "Rate limit hit",
+  overloaded: "Upstream overloaded",
+  server_error: "Upstream error",
+  broken: "Connection broke",
+  timeout: "Timed out",
+  protocol: "Malformed reply",
+  unreachable: "Upstream unreachable",
+  upgrade_blocked: "WebSocket upgrade blocked",
+  extension_refused: "Deflate refused",
+  all_tried: "Every account tried",
+  unavailable: "No account available",
+  deadline: "Out of time",
+  suspended: "Gateway was suspended",
+  internal: "Gateway error",
+};
