@@ -1,0 +1,51 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Duplex } from "node:stream";
+import { HttpCall } from "./http/http-call.js";
+import type { EndpointOptions } from "./options.js";
+import { Registry } from "./registry.js";
+import { serveUpgrade } from "./socket/upgrade.js";
+
+export interface EndpointStats {
+  /** Open client sockets and running HTTP calls. */
+  readonly connections: number;
+  readonly runningTurns: number;
+  /** Of requests that are being read, waiting or running. */
+  readonly inFlightBytes: number;
+}
+
+export interface Endpoints {
+  /** Routes on `request.url` as it is, and answers what it does not know with a JSON 404 or 405. */
+  handleRequest(request: IncomingMessage, response: ServerResponse): void;
+  handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+  /** True from the moment that `close` is called. */
+  readonly draining: boolean;
+  stats(): EndpointStats;
+  /**
+   * Refuses new turns with 503, closes idle sockets, and gives running turns `timeouts.drainMs` before it fails them.
+   * Resolves when no connection is left. The host closes its own server.
+   */
+  close(): Promise<void>;
+}
+
+/**
+ * The Responses API over WebSocket and HTTP, in front of a handler.
+ *
+ * @example
+ * const endpoints = createEndpoints({ handler, authenticate, settings, logger });
+ * createServer(endpoints.handleRequest).on("upgrade", endpoints.handleUpgrade).listen(8080, "127.0.0.1");
+ */
+export function createEndpoints(options: EndpointOptions): Endpoints {
+  const registry = new Registry(options);
+  return {
+    handleRequest: (request, response) => void new HttpCall(registry, request, response).serve(),
+    handleUpgrade: (request, socket, head) => void serveUpgrade(registry, request, socket, head),
+    get draining(): boolean {
+      return registry.draining;
+    },
+    stats: () => {
+      const { connections, runningTurns, inFlightBytes } = registry;
+      return { connections, runningTurns, inFlightBytes };
+    },
+    close: () => registry.drain(),
+  };
+}

@@ -1,0 +1,35 @@
+import { allowedToClient, HEADERS, type HeaderMap, isCodexClient, type Turn, type TurnEvent } from "@turnpike/core";
+
+const CODEX_ONLY = /^(codex\.|response\.metadata$|responsesapi\.websocket_timing$)/;
+/** The gateway's own events, and one account's quota, which is not the pool's. */
+const FOR_NO_ONE = /^(turnpike\.|codex\.rate_limits$)/;
+
+export interface EventSink {
+  event(event: TurnEvent): void;
+  /** Takes the upstream's response headers, already filtered. */
+  headers(headers: HeaderMap): void;
+  /** Whether headers would still reach the client as those of an HTTP reply. */
+  readonly takesHeaders: boolean;
+}
+
+/** Passes on as much of an event that does not end the turn as this client may see. Returns whether an event was sent. */
+export function forward(event: TurnEvent, turn: Turn, sink: EventSink): boolean {
+  const isOrdinary = event.kind !== "out-of-band" && event.type.startsWith("response.");
+  const visible = isOrdinary ? event : screen(event, turn, sink);
+  if (visible) sink.event(visible);
+  return visible !== undefined;
+}
+
+function screen(event: TurnEvent, turn: Turn, sink: EventSink): TurnEvent | undefined {
+  const { type } = event;
+  if (type === HEADERS) sink.headers(allowedToClient(event.headers ?? {}));
+  if (FOR_NO_ONE.test(type)) return undefined;
+  if (!CODEX_ONLY.test(type)) return event;
+  const given = event.get<Record<string, unknown> | null>("headers");
+  const headers = given ? allowedToClient(given) : undefined;
+  if (headers && type === "response.metadata" && sink.takesHeaders) {
+    sink.headers(headers);
+    if (!event.fields.has("metadata")) return undefined;
+  }
+  return isCodexClient(turn.headers) ? event.with({ headers }) : undefined;
+}

@@ -1,0 +1,16 @@
+import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
+import type { Readable, Writable } from "node:stream";
+
+/** What the endpoints use of an `IncomingMessage`, so that `createFetch` can stand in for one. */
+export interface HttpRequest extends Readable {
+  readonly method?: string | undefined;
+  readonly url?: string | undefined;
+  readonly headers: IncomingHttpHeaders;
+  /** False while the client is still sending. */
+  readonly complete: boolean;
+}
+
+/** What the endpoints use of a `ServerResponse`. */
+export interface HttpResponse extends Writable {
+  writeHead(status: number, headers: OutgoingHttpHeaders): unknown;
+}

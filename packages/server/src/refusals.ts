@@ -1,0 +1,27 @@
+import { TurnFailure } from "@turnpike/core";
+
+/** An answer of the endpoints' own. A failure of the client's is the kind that keeps its status and code. */
+export function refusal(status: number, code: string, message: string, param?: string): TurnFailure {
+  return new TurnFailure({ blame: "client", phase: "admission", status, code, message, param });
+}
+
+export function tooLarge(maxBytes: number): TurnFailure {
+  const message = `The request is larger than the limit of ${maxBytes} bytes. Send less, or raise limits.maxMessage.`;
+  return refusal(413, "request_too_large", message);
+}
+
+export function tooManyBytesInFlight(): TurnFailure {
+  return refusal(503, "gateway_busy", "The gateway holds too many request bytes at once. Try again shortly.");
+}
+
+export function tooManyConnections(): TurnFailure {
+  return refusal(503, "too_many_connections", "The gateway has too many open connections. Try again shortly.");
+}
+
+export function uploadTooSlow(timeoutMs: number): TurnFailure {
+  return refusal(408, "upload_timeout", `The request did not arrive within ${timeoutMs} ms. Send it again.`);
+}
+
+export function shuttingDown(): TurnFailure {
+  return refusal(503, "gateway_draining", "The gateway is shutting down. Send the request again.");
+}

@@ -1,0 +1,162 @@
+import type { Duplex } from "node:stream";
+import { asFailure, type Client, type TurnFailure } from "@turnpike/core";
+import type { WebSocket } from "ws";
+import type { Lease } from "../allowance.js";
+import type { EndpointSettings } from "../options.js";
+import { Outbox } from "../outbox.js";
+import { refusal, tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
+import type { Connection, Registry } from "../registry.js";
+import { inflateMessage, inflateWith } from "./inflate.js";
+import { Lanes } from "./lanes.js";
+import type { SocketFacts } from "./socket-turn.js";
+
+/** Any byte from the client is an answer, since its pong waits behind its upload. */
+const MAX_UNANSWERED_PINGS = 3;
+/** Reading stops after this many frames from a client that is behind, because each may earn an answer. */
+const MAX_FRAMES_WHILE_BEHIND = 256;
+const MAX_BYTES_WHILE_BEHIND = 1024 * 1024;
+/** Less than one read is not counted, so that a pong or an interrupt gets through when the gateway is full. */
+const UNCOUNTED_BYTES = 64 * 1024;
+const CONTROL_HEADER_BYTES = 6;
+const SERVICE_RESTART = 1012;
+/** By the status of the refusal. */
+const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413: 1009, 503: 1013 };
+
+/** One client's WebSocket: its upload, its heartbeat and its end. What its frames say is for `Lanes`. */
+export class ClientSocket implements Connection {
+  readonly client: Client;
+  readonly #registry: Registry;
+  readonly #wire: Duplex;
+  readonly #outbox: Outbox;
+  readonly #lanes: Lanes;
+  /** Holds the message that is being read. */
+  readonly #upload: Lease;
+  #socket: WebSocket | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+  #unansweredPings = 0;
+  #uploadBytes = 0;
+  #uploadMs = 0;
+  #readWhileBehind = 0;
+  #ended = false;
+
+  constructor(wire: Duplex, facts: Omit<SocketFacts, "flow">) {
+    this.client = facts.client;
+    this.#registry = facts.registry;
+    this.#wire = wire;
+    this.#upload = facts.registry.leaseBytes(facts.client);
+    this.#outbox = new Outbox(wire, () => this.#settings.timeouts.idleMs);
+    this.#lanes = new Lanes({ ...facts, flow: this.#outbox.flow }, this.#outbox, () => this.drain());
+    wire.once("close", () => {
+      this.#end();
+      this.#registry.remove(this);
+    });
+  }
+
+  get #settings(): EndpointSettings {
+    return this.#registry.options.settings();
+  }
+
+  open(socket: WebSocket): void {
+    this.#socket = socket;
+    inflateWith(socket, (message) => this.#inflate(message));
+    const end = (): void => this.#end();
+    const onControl = (payload: Buffer): void => this.#count(-CONTROL_HEADER_BYTES - payload.length);
+    this.#wire.prependListener("data", (chunk: Buffer) => this.#count(chunk.length)).on("end", end);
+    // `ws` has sent its close frame by the time that it reports an error, or ends the connection.
+    this.#wire.on("finish", end);
+    socket.on("message", (bytes, isBinary) => this.#receive(bytes as Buffer, isBinary));
+    socket.on("ping", onControl).on("pong", onControl).on("error", end);
+    this.#awaitBeat();
+  }
+
+  drain(): void {
+    if (this.#registry.draining && this.#lanes.idle) this.#close(SERVICE_RESTART, "gateway_draining");
+  }
+
+  abort(failure: TurnFailure): void {
+    this.#lanes.stop(failure);
+  }
+
+  destroy(): void {
+    this.#wire.destroy();
+  }
+
+  #count(bytes: number): void {
+    this.#unansweredPings = 0;
+    this.#uploadBytes = Math.max(0, this.#uploadBytes + bytes);
+    if (this.#ended || this.#uploadBytes <= Math.max(UNCOUNTED_BYTES, this.#upload.size)) return;
+    if (!this.#upload.resize(this.#uploadBytes)) this.#closeFor(tooManyBytesInFlight());
+  }
+
+  async #inflate(message: Buffer): Promise<Buffer> {
+    try {
+      return await inflateMessage(message, this.#settings.limits.maxMessageBytes, this.#upload);
+    } catch (error) {
+      this.#closeFor(asFailure(error));
+      throw error;
+    }
+  }
+
+  #receive(bytes: Buffer, isBinary: boolean): void {
+    if (this.#ended) return;
+    const { maxMessageBytes } = this.#settings.limits;
+    this.#uploadBytes = 0;
+    this.#uploadMs = 0;
+    this.#upload.resize(0);
+    if (bytes.length > maxMessageBytes) this.#closeFor(tooLarge(maxMessageBytes));
+    else if (isBinary)
+      this.#lanes.refuse(refusal(400, "invalid_frame", "Send JSON in a text frame, not a binary one."));
+    else this.#lanes.receive(bytes);
+    if (this.#outbox.flow.paused) this.#throttle(bytes.length);
+    else this.#readWhileBehind = 0;
+  }
+
+  #throttle(bytes: number): void {
+    this.#readWhileBehind += Math.max(bytes, MAX_BYTES_WHILE_BEHIND / MAX_FRAMES_WHILE_BEHIND);
+    if (this.#readWhileBehind < MAX_BYTES_WHILE_BEHIND || this.#socket?.isPaused) return;
+    this.#socket?.pause();
+    this.#wire.once("drain", () => this.#socket?.resume());
+  }
+
+  #awaitBeat(): void {
+    const { pingMs } = this.#settings.timeouts;
+    this.#heartbeat = setTimeout(() => this.#beat(pingMs), pingMs).unref();
+  }
+
+  #beat(elapsedMs: number): void {
+    const { idleMs } = this.#settings.timeouts;
+    this.#awaitBeat();
+    if (this.#outbox.flow.paused) {
+      // A ping would wait behind the backlog, and the outbox already bounds the wait.
+      this.#unansweredPings = 0;
+      return;
+    }
+    const uploadMs = this.#uploadMs;
+    this.#uploadMs = this.#uploadBytes > 0 ? uploadMs + elapsedMs : 0;
+    if (this.#uploadBytes > 0 && uploadMs >= idleMs) this.#closeFor(uploadTooSlow(idleMs));
+    else if (this.#unansweredPings++ < MAX_UNANSWERED_PINGS) this.#socket?.ping();
+    else this.destroy();
+  }
+
+  /** A message cannot be skipped once it is partly read, so refusing it ends the socket. */
+  #closeFor(failure: TurnFailure): void {
+    // On a bare 1009 Codex moves to HTTP at once, where an error frame would have it try the socket again.
+    if (failure.status !== 413) this.#lanes.refuse(failure);
+    this.#close(CLOSE_CODES[failure.status ?? 0], failure.code);
+  }
+
+  #close(code: number | undefined, reason: string | undefined): void {
+    if (this.#ended) return;
+    this.#outbox.flush();
+    this.#end();
+    this.#socket?.close(code, reason);
+  }
+
+  #end(): void {
+    this.#ended = true;
+    clearTimeout(this.#heartbeat);
+    this.#outbox.close();
+    this.#upload.release();
+    this.#lanes.stop();
+  }
+}

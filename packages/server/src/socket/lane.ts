@@ -1,0 +1,48 @@
+import { type HeaderMap, isCodexClient, REPLY, type RenderedFailure, TURN_STATE, TurnEvent } from "@turnpike/core";
+import type { Outbox } from "../outbox.js";
+import type { TurnSink } from "../turn-run.js";
+import { addMessage, laneStamp } from "./frames.js";
+
+/** The way down to a client for one `stream_id`, or for the creates that have none. */
+export class Lane implements TurnSink {
+  readonly name: string | undefined;
+  readonly takesHeaders = false;
+  /** The id of the turn that has the lane, for its error frame. */
+  requestId: string | undefined;
+  readonly #outbox: Outbox;
+  readonly #clientHeaders: HeaderMap;
+  readonly #stamp: Buffer | undefined;
+
+  constructor(name: string | undefined, outbox: Outbox, clientHeaders: HeaderMap) {
+    this.name = name;
+    this.#outbox = outbox;
+    this.#clientHeaders = clientHeaders;
+    this.#stamp = name === undefined ? undefined : laneStamp(name);
+  }
+
+  event(event: TurnEvent): void {
+    addMessage(this.#outbox, event.bytes, this.#stamp);
+    this.#outbox.send();
+  }
+
+  /** On a socket Codex takes its turn state from an event. */
+  headers(headers: HeaderMap): void {
+    if (headers[TURN_STATE] === undefined || !isCodexClient(this.#clientHeaders)) return;
+    this.event(TurnEvent.of({ type: "response.metadata", headers }));
+  }
+
+  finish(terminal: TurnEvent): void {
+    if (terminal.type === REPLY) throw new TypeError("A turn on a socket must end with an event, not a JSON reply.");
+    this.event(terminal);
+  }
+
+  fail(failure: RenderedFailure): void {
+    this.refuse(failure, this.requestId);
+  }
+
+  refuse(failure: RenderedFailure, requestId: string | undefined): void {
+    const frame = failure.frame();
+    const headers = { ...failure.headers, "x-request-id": requestId };
+    this.event(frame.type === "error" ? frame.with({ headers }) : frame);
+  }
+}
