@@ -1,19 +1,13 @@
 import { once } from "node:events";
 import { Agent } from "node:https";
 import { createServer } from "node:net";
+import { createNetwork } from "@turnpike/accounts";
 import { faults, startConnectProxy, TEST_CA, waitFor } from "@turnpike/testkit";
-import { HttpsProxyAgent } from "https-proxy-agent";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { rawUpstream, transportTo, withMock } from "../test/harness.js";
 
 const UNREACHABLE = { blame: "route", reason: "unreachable", phase: "connect" };
 const BLOCKED = { blame: "route", reason: "upgrade_blocked", phase: "handshake" };
-
-class TrustingProxyAgent extends HttpsProxyAgent {
-  connect(request, options) {
-    return super.connect(request, { ...options, ca: TEST_CA });
-  }
-}
 
 describe("dialling", () => {
   it.each([false, true])("offers deflate only when the turn does (%s)", async (offersDeflate) => {
@@ -68,14 +62,17 @@ describe("dialling", () => {
   it("goes through a proxy, and blames the route when that refuses or is down", async () => {
     const proxy = await startConnectProxy({ auth: "me:secret" });
     onTestFinished(() => proxy.close());
-    let proxyUrl = proxy.url;
-    const { mock, start, run } = await withMock({ tls: true }, { agentFor: () => new TrustingProxyAgent(proxyUrl) });
-    expect(await start().ended).toMatchObject({ ...UNREACHABLE, status: 407 });
-    proxyUrl = proxy.url.replace("//", "//me:secret@");
-    await run();
+    const { agentFor } = createNetwork({ connectTimeoutMs: 5000 });
+    const { mock, a, account, start, run } = await withMock({ tls: true }, { agentFor });
+    const via = (url) => ({ account: { ...account, route: { ...account.route, proxy: url, ca: TEST_CA } } });
+    const signedIn = via(proxy.url.replace("//", "//me:secret@"));
+    expect(await start({}, via(proxy.url)).ended).toMatchObject(UNREACHABLE);
+    a.once(faults.resetHandshake());
+    expect(await start({}, signedIn).ended).toMatchObject(BLOCKED);
+    await run({}, signedIn);
     await proxy.close();
-    expect(await start({}, { session: "other" }).ended).toMatchObject(UNREACHABLE);
-    expect(mock.handshakes).toHaveLength(1);
+    expect(await start({}, { ...signedIn, session: "other" }).ended).toMatchObject(UNREACHABLE);
+    expect(mock.handshakes).toHaveLength(2);
   });
 
   it("drops the connection when the turn is cancelled during the upgrade", async () => {

@@ -11,7 +11,7 @@ import {
 } from "@turnpike/core";
 import { Observable } from "rxjs";
 import { type ClientOptions, WebSocket } from "ws";
-import { extensionRefused, tunnelRefused } from "./socket-failures.js";
+import { extensionRefused } from "./socket-failures.js";
 import { type SocketTerms, UpstreamSocket } from "./upstream-socket.js";
 
 const MAX_REFUSAL_BYTES = 64 * 1024;
@@ -55,7 +55,6 @@ export function dial(options: DialOptions): Observable<Dialled> {
     );
     ws.on("unexpected-response", (_request, response) => {
       const status = response.statusCode as number;
-      if (phase === "connect") return subscriber.error(tunnelRefused(status));
       let body = "";
       // The status stands even when the body is endless, stalls or is cut short.
       classifyRefusal = () => classifyHandshake(status, toHeaderMap(response.headers), body);
@@ -118,8 +117,8 @@ function startUpgrade({ terms, headers, offersDeflate, agent }: DialOptions): {
 
 /** Calls back once TCP, any proxy tunnel and any TLS are up. */
 function whenConnected(tcp: Socket, connected: () => void): void {
-  if (tcp instanceof TLSSocket && !tcp.authorized) tcp.once("secureConnect", connected);
-  else if (tcp.connecting) tcp.once("connect", connected);
-  // A proxy agent replays the proxy's refusal on a socket that cannot be written to.
-  else if (tcp.writable) connected();
+  // An agent may hand over a socket that is connected already.
+  const isSecuring = tcp instanceof TLSSocket && !tcp.authorized && !tcp.authorizationError;
+  if (isSecuring || tcp.connecting) tcp.once(isSecuring ? "secureConnect" : "connect", connected);
+  else connected();
 }

@@ -42,6 +42,11 @@ describe("heartbeats", () => {
     expect(mock.handshakes).toHaveLength(1);
   });
 
+  it("are not needed for a large upload to finish", async () => {
+    const { run } = transportTo(await wsUpstream((ws) => ws.send(COMPLETED), false, { autoPong: false }));
+    expect((await run({ input: "x".repeat(8 * MIB) })).types().at(-1)).toBe("response.completed");
+  });
+
   it("drop every socket, and blame no upstream, when the process has been frozen", async () => {
     const { a, start, run, sockets } = await withMock({}, { timeouts });
     await run({}, { session: "idle" });
@@ -50,7 +55,7 @@ describe("heartbeats", () => {
     await running.until("response.created");
     vi.setSystemTime(Date.now() + 60_000);
     onTestFinished(() => void vi.useRealTimers());
-    expect(await running.ended).toMatchObject({ reason: "suspended" });
+    expect(await running.ended).toMatchObject({ blame: "gateway", reason: "suspended" });
     await waitFor(() => sockets.size === 0);
   });
 });

@@ -1,6 +1,7 @@
 import { Agent } from "node:https";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
+import { createNetwork } from "@turnpike/accounts";
 import { Flow, parentNotFound } from "@turnpike/core";
 import { createGate, faults, TEST_CA, waitFor } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
@@ -112,11 +113,13 @@ describe("SocketCache", () => {
     await waitFor(() => mock.openSockets.length === 0);
   });
 
-  it("holds neither the process nor a finished turn's bytes", async () => {
+  it.each([
+    ["Node's", () => new Agent({ ca: TEST_CA })],
+    ["the gateway's", (route) => createNetwork({ connectTimeoutMs: 5000 }).agentFor({ ...route, ca: TEST_CA })],
+  ])("holds neither the process nor a finished turn's bytes, on %s agent", async (_whose, agentFor) => {
     setFlagsFromString("--expose-gc");
     const collectGarbage = runInNewContext("gc");
-    const agent = new Agent({ ca: TEST_CA });
-    const { run, sockets } = await withMock({ tls: true }, { agentFor: () => agent });
+    const { run, sockets } = await withMock({ tls: true }, { agentFor });
     const held = await run({ input: "x".repeat(100_000) }, { offersDeflate: true }).then(({ turn, events }) =>
       [turn, turn.request.bytes().buffer, events.at(-1).bytes].map((value) => new WeakRef(value)),
     );

@@ -6,11 +6,6 @@ const phase: Phase = "response";
 /** The code that ws, and the inflater in its place, give to a message past the limit. */
 export const EVENT_TOO_LARGE = "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH";
 
-export function tunnelRefused(status: number): TurnFailure {
-  const message = `The proxy refused a tunnel to the upstream (status ${status}). Check the proxy's URL and credentials.`;
-  return new TurnFailure({ blame: "route", reason: "unreachable", phase: "connect", status, message });
-}
-
 export function extensionRefused(cause: Error): TurnFailure {
   const message = `The WebSocket extensions could not be agreed: ${cause.message}.`;
   return new TurnFailure({ blame: "route", reason: "extension_refused", phase: "handshake", message, cause });
@@ -27,7 +22,7 @@ export function broken(how: string): TurnFailure {
 
 export function suspended(): TurnFailure {
   const message = "The gateway's process stood still for longer than its heartbeat, so it dropped the upstream socket.";
-  return new TurnFailure({ blame: "socket", reason: "suspended", phase, message });
+  return new TurnFailure({ blame: "gateway", reason: "suspended", phase, message });
 }
 
 export function illegalFrame(cause: Error & { code?: string }, maxEventBytes: number): TurnFailure {

@@ -1,5 +1,6 @@
 import { joinBytes, type UpstreamBody } from "@turnpike/core";
 import type { WebSocket } from "ws";
+import { UploadWindow } from "./upload-window.js";
 
 /** A message up to this size is one frame and one write. Deflating this much holds the event loop for a few ms. */
 const FRAGMENT_BYTES = 256 * 1024;
@@ -11,6 +12,7 @@ interface Upload {
   readonly compress: boolean;
   readonly onSent: (() => void) | undefined;
   bytesLeft: number;
+  window?: UploadWindow;
 }
 
 /**
@@ -39,7 +41,7 @@ export class Uploader {
   }
 
   stop(): void {
-    this.#queue.length = 0;
+    for (const { window } of this.#queue.splice(0)) window?.close();
   }
 
   #sendFragment(): void {
@@ -50,14 +52,14 @@ export class Uploader {
     const fin = upload.bytesLeft === 0;
     // ws masks a Buffer into a copy, so the shared chunks stay as they are.
     this.#ws.send(fragment, { binary: false, compress: upload.compress, fin }, (error) => {
-      if (error) return;
+      if (error || this.#ws.readyState !== this.#ws.OPEN) return;
       if (fin) return upload.onSent?.();
       this.#onProgress();
-      // A write that the kernel takes at once calls back before any read has had its turn.
-      setImmediate(() => this.#sendFragment());
+      upload.window ??= new UploadWindow(this.#ws);
+      upload.window.afterFragment(() => this.#sendFragment());
     });
     if (!fin) return;
-    this.#queue.shift();
+    this.#queue.shift()?.window?.close();
     this.#sendFragment();
   }
 }

@@ -53,11 +53,7 @@ export class UpstreamSocket {
       ping: () => ws.ping(),
       giveUp: () => this.fail(broken("did not answer a ping")),
     });
-    this.#uploader = new Uploader(ws, () => {
-      this.#heartbeat.excuse();
-      // Megabytes can wait in buffers on the way. Pings among them are answered as the upstream reads, which shows life.
-      ws.ping();
-    });
+    this.#uploader = new Uploader(ws, () => this.#heartbeat.excuse());
     ws.on("message", (bytes, isBinary) => this.#read(bytes as Buffer, isBinary));
     ws.on("error", (error) => this.fail(illegalFrame(error, terms.maxEventBytes)));
     ws.on("close", (code) => this.fail(broken(code === RESET ? "was reset" : `was closed with code ${code}`), code));

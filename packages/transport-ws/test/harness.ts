@@ -15,7 +15,7 @@ import {
 import { type MockUpstreamOptions, startMockUpstream, waitFor } from "@turnpike/testkit";
 import { ReplaySubject } from "rxjs";
 import { onTestFinished } from "vitest";
-import { type WebSocket, WebSocketServer } from "ws";
+import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import {
   SocketCache,
   type SocketCacheOptions,
@@ -126,8 +126,9 @@ export async function rawUpstream(onUpgrade: (tcp: Socket, request: IncomingMess
 export function wsUpstream(
   onMessage: (ws: WebSocket, message: Buffer, tcp: Socket) => void,
   perMessageDeflate: boolean | object = false,
+  options: ServerOptions = {},
 ): Promise<string> {
-  const server = new WebSocketServer({ noServer: true, perMessageDeflate });
+  const server = new WebSocketServer({ noServer: true, perMessageDeflate, ...options });
   return rawUpstream((tcp, request) =>
     server.handleUpgrade(request, tcp, Buffer.alloc(0), (ws) => {
       ws.on("error", () => {}).on("message", (message) => onMessage(ws, message as Buffer, tcp));
