@@ -8,6 +8,11 @@ export {
 } from "./client/connect-client.js";
 export type { RunningTurn, TurnResult } from "./client/running-turn.js";
 export { type ConnectProxy, type ConnectProxyOptions, startConnectProxy } from "./connect-proxy.js";
+export { collect, type Watched, watch } from "./fakes/collect.js";
+export { type FakeSend, type FakeUpstream, fakeUpstream, type Script, type Step } from "./fakes/fake-upstream.js";
+export { type FakeAnswer, responseOf, textResponse, toolCallResponse } from "./fakes/responses.js";
+export { type FakeAccountOptions, fakeAccount, routedTurnFor, type TurnDetails, turnFor } from "./fakes/turns.js";
+export { type VirtualTime, withVirtualTime } from "./fakes/virtual-time.js";
 export { createGate, type Gate } from "./gate.js";
 export { textOf, toolResult, transcript, userMessage } from "./items.js";
 export type { Json } from "./json.js";
