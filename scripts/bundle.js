@@ -1,6 +1,6 @@
 // Bundles the workspaces' source into dist/. It checks no types: `npm run build` does that first.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
 import { DIST, publish } from "./dist.js";
 import { ROOT, run } from "./run.js";
@@ -52,15 +52,6 @@ function isChunk(path) {
   return /-[A-Z0-9]{8}\.js$/.test(path);
 }
 
-/** @returns {void} */
-function copyDashboard() {
-  const built = join(DASHBOARD, "dist");
-  if (!existsSync(join(built, "index.html"))) run("npm", ["run", "build"], { cwd: DASHBOARD });
-  for (const entry of readdirSync(built, { recursive: true, withFileTypes: true })) {
-    const path = join(entry.parentPath, entry.name);
-    if (entry.isFile()) publish(join(DIST, "dashboard", relative(built, path)), readFileSync(path));
-  }
-}
-
+// The dashboard is imported as its build: one module that holds its files.
+if (!existsSync(join(DASHBOARD, "dist/index.js"))) run("npm", ["run", "build"], { cwd: DASHBOARD });
 await bundleCode();
-if (existsSync(join(DASHBOARD, "index.html"))) copyDashboard();

@@ -1,7 +1,64 @@
-export * from "@turnpike/accounts";
-export * from "@turnpike/core";
-export * from "@turnpike/gateway";
+export { type AccountSettings, createAccount, createNetwork, type Network } from "@turnpike/accounts";
+export {
+  type Account,
+  type AccountStatus,
+  type Blame,
+  type Call,
+  type Client,
+  classifyEvent,
+  classifyHandshake,
+  classifyNetworkError,
+  classifyResponse,
+  compose,
+  createTurn,
+  DEFAULT_LIMITS,
+  DEFAULT_TIMEOUTS,
+  type EventJson,
+  type EventKind,
+  fromOperator,
+  type Handler,
+  HEADERS,
+  type Item,
+  type Limits,
+  type Logger,
+  type Phase,
+  type Policy,
+  type PoolControl,
+  REPLY,
+  type RoutedTurn,
+  renderFailure,
+  type Stores,
+  type Timeouts,
+  type Turn,
+  TurnEvent,
+  TurnFailure,
+  type TurnObserver,
+  TurnRequest,
+  type TurnSummary,
+  UPLOADED,
+  upstreamBody,
+  upstreamHeaders,
+} from "@turnpike/core";
+export {
+  type AccountOptions,
+  ConfigError,
+  createGateway,
+  definePlugin,
+  type Gateway,
+  type GatewayOptions,
+  loadConfig,
+  loadPlugins,
+  type Plugin,
+  type PluginParts,
+} from "@turnpike/gateway";
 export * from "@turnpike/policies";
-export * from "@turnpike/stores";
-export * from "@turnpike/transport-sse";
-export * from "@turnpike/transport-ws";
+export {
+  createEndpoints,
+  createFetch,
+  createPipelineState,
+  defaultPipeline,
+  type PipelineParts,
+} from "@turnpike/server";
+export { memoryStores, openStores } from "@turnpike/stores";
+export { sseTransport } from "@turnpike/transport-sse";
+export { SocketCache, webSocketTransport } from "@turnpike/transport-ws";
