@@ -8,6 +8,8 @@ const KEEPALIVE_CHECKS = 4;
 
 /** Where a turn's events go: a lane of a socket, or an HTTP reply. Exactly one of `finish` and `fail` is called. */
 export interface TurnSink extends EventSink {
+  /** Paused while the client is behind. The turn has a flow of its own, since policies pause that too. */
+  readonly flow: Flow;
   /** Takes a terminal event that is no failure. It may throw a failure instead. */
   finish(terminal: TurnEvent): void;
   /** `responseId` is the last one that the client was told, or else the turn's own id. */
@@ -42,15 +44,12 @@ export class TurnRun implements Observer<TurnEvent> {
     return this.#created.flatMap(idOf);
   }
 
-  /**
-   * `clientFlow` is paused while the client is behind. The turn has a flow of its own, since policies pause it too.
-   * `onReleased` is called when the turn has ended, by any route, and the handler is unsubscribed.
-   */
-  start(clientFlow: Flow, onReleased?: () => void): void {
+  /** `onReleased` is called when the turn has ended, by any route, and the handler is unsubscribed. */
+  start(onReleased?: () => void): void {
     this.#onReleased = onReleased;
     const { flow } = this.turn;
     this.#registry.runningTurns++;
-    this.#subscription.add(clientFlow.watch((paused) => (paused ? flow.pause() : flow.resume())));
+    this.#subscription.add(this.#sink.flow.watch((paused) => (paused ? flow.pause() : flow.resume())));
     try {
       this.#subscription.add(this.#registry.options.handler(this.turn).subscribe(this));
     } catch (error) {
@@ -120,7 +119,7 @@ export class TurnRun implements Observer<TurnEvent> {
   #begin(created: TurnEvent): void {
     this.#created.push(created);
     this.#keepalive ??= setInterval(() => {
-      if (++this.#quietChecks <= KEEPALIVE_CHECKS || this.turn.flow.paused) return;
+      if (++this.#quietChecks <= KEEPALIVE_CHECKS || this.#sink.flow.paused) return;
       this.#quietChecks = 1;
       this.#sink.event(KEEPALIVE);
     }, this.#registry.options.settings().timeouts.keepaliveMs / KEEPALIVE_CHECKS);

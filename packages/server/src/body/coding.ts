@@ -6,7 +6,7 @@ import { refusal } from "../refusals.js";
 export const INLINE_BYTES = 1024 * 1024;
 
 /**
- * Decodes a request, and grows `lease` before the memory is spent.
+ * Decodes a request, and grows `lease` before more than `INLINE_BYTES` are spent.
  * @throws TurnFailure: 400 when it is corrupt, 413 past `maxBytes`, 503 when the lease cannot grow.
  */
 export type Coding = (input: Buffer, maxBytes: number, lease: Lease) => Promise<Buffer>;

@@ -19,7 +19,9 @@ export async function readBody(request: HttpRequest, settings: EndpointSettings,
   }
   const coding = contentCoding(request.headers["content-encoding"]);
   const bytes = await readBytes(request, settings, lease);
-  return coding ? coding(bytes, settings.limits.maxMessageBytes, lease) : bytes;
+  const body = coding ? await coding(bytes, settings.limits.maxMessageBytes, lease) : bytes;
+  lease.hold(body.length);
+  return body;
 }
 
 function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings, lease: Lease): Promise<Buffer> {

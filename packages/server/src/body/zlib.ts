@@ -18,11 +18,10 @@ export function zlibCoding(whole: DecodeWhole, stream: (options: ZlibOptions) =>
     const chunkSize = Math.max(MIN_PIECE_BYTES, Math.ceil(input.length * PIECE_RATIO));
     const pieces = (): AsyncIterable<Buffer> => stream({ ...base, chunkSize }).end(input);
     try {
-      const output =
+      return (
         decodeInline(whole, input, { ...base, maxOutputLength: Math.min(INLINE_BYTES, maxBytes) }) ??
-        (await decodeInPieces(pieces, input.length, maxBytes, lease));
-      lease.hold(output.length);
-      return output;
+        (await decodeInPieces(pieces, input.length, maxBytes, lease))
+      );
     } catch (error) {
       throw asCorruption(error);
     }

@@ -17,7 +17,6 @@ export const decodeZstd: Coding = async (input, maxBytes, lease) => {
     if (bound > INLINE_BYTES) lease.hold(Math.min(bound, maxBytes));
     const output = bound > INLINE_BYTES ? await decoder.decode(input) : decoder.decodeSync(input);
     if (output.length > maxBytes) throw tooLarge(maxBytes);
-    lease.hold(output.length);
     return output;
   } catch (error) {
     throw asCorruption(error);

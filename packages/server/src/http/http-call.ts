@@ -50,6 +50,8 @@ export class HttpCall {
     const registry = this.#registry;
     if (this.#response.destroyed) return;
     this.#response.on("close", () => this.#close());
+    // A pipelined reply has no socket while it waits for its turn, and is not told when the connection goes.
+    if (this.#response.socket === null) this.#closeWithConnection();
     try {
       registry.checkOrigin(headers);
       if (headers.origin !== undefined && method === "OPTIONS") return this.#preflight(headers.origin);
@@ -67,6 +69,13 @@ export class HttpCall {
     } catch (error) {
       this.#refuse(asFailure(error));
     }
+  }
+
+  #closeWithConnection(): void {
+    const { socket } = this.#request;
+    const close = (): void => this.#close();
+    socket?.setMaxListeners(0).once("close", close);
+    this.#response.once("socket", () => socket?.off("close", close));
   }
 
   #preflight(origin: string): void {
@@ -92,7 +101,7 @@ export class HttpCall {
     const call = isCreate && !reply.streams && request.isBackground ? CREATE_IN_BACKGROUND : routed;
     const turn = createTurn({ id: this.#id, call, request, client, headers: allowedFromClient(this.#request.headers) });
     this.#run = new TurnRun(this.#registry, turn, reply);
-    this.#run.start(reply.flow);
+    this.#run.start();
   }
 
   #refuse(failure: TurnFailure): void {

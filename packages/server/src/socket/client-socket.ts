@@ -39,13 +39,13 @@ export class ClientSocket implements Connection {
   #readWhileBehind = 0;
   #ended = false;
 
-  constructor(wire: Duplex, facts: Omit<SocketFacts, "flow">) {
+  constructor(wire: Duplex, facts: SocketFacts) {
     this.client = facts.client;
     this.#registry = facts.registry;
     this.#wire = wire;
     this.#upload = facts.registry.leaseBytes(facts.client);
     this.#outbox = new Outbox(wire, () => this.#settings.timeouts.idleMs);
-    this.#lanes = new Lanes({ ...facts, flow: this.#outbox.flow }, this.#outbox, () => this.drain());
+    this.#lanes = new Lanes(facts, this.#outbox, () => this.drain());
     wire.once("close", () => {
       this.#end();
       this.#registry.remove(this);

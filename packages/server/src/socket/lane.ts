@@ -1,4 +1,12 @@
-import { type HeaderMap, isCodexClient, REPLY, type RenderedFailure, TURN_STATE, TurnEvent } from "@turnpike/core";
+import {
+  type Flow,
+  type HeaderMap,
+  isCodexClient,
+  REPLY,
+  type RenderedFailure,
+  TURN_STATE,
+  TurnEvent,
+} from "@turnpike/core";
 import type { Outbox } from "../outbox.js";
 import type { TurnSink } from "../turn-run.js";
 import { addMessage, laneStamp } from "./frames.js";
@@ -18,6 +26,10 @@ export class Lane implements TurnSink {
     this.#outbox = outbox;
     this.#clientHeaders = clientHeaders;
     this.#stamp = name === undefined ? undefined : laneStamp(name);
+  }
+
+  get flow(): Flow {
+    return this.#outbox.flow;
   }
 
   event(event: TurnEvent): void {

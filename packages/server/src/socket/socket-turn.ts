@@ -1,14 +1,13 @@
 import {
   type Client,
   createTurn,
-  type Flow,
   type HeaderMap,
   type Steering,
   type Turn,
   type TurnFailure,
   type TurnRequest,
 } from "@turnpike/core";
-import { ReplaySubject, type Subscription } from "rxjs";
+import { ReplaySubject, type Subscription, tap } from "rxjs";
 import type { Lease } from "../allowance.js";
 import { forward } from "../forward.js";
 import { refusal } from "../refusals.js";
@@ -25,8 +24,6 @@ export interface SocketFacts {
   readonly client: Client;
   readonly headers: HeaderMap;
   readonly connectionId: string;
-  /** Paused while the client is behind. */
-  readonly flow: Flow;
 }
 
 /** One `response.create`, and the successors that steering it leads to. Its lane is busy until all have ended. */
@@ -90,7 +87,7 @@ export class SocketTurn {
   }
 
   #send(request: TurnRequest, adopts?: Steering): void {
-    const { registry, client, headers, connectionId, flow } = this.#socket;
+    const { registry, client, headers, connectionId } = this.#socket;
     const controls = new ReplaySubject<TurnRequest>();
     const lane = this.lane.name;
     const turn = createTurn({ request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
@@ -98,7 +95,7 @@ export class SocketTurn {
     this.#controlCount = 0;
     this.lane.requestId = turn.id;
     this.#run = new TurnRun(registry, turn, this.lane);
-    this.#run.start(flow, () => this.#afterTurn(turn));
+    this.#run.start(() => this.#afterTurn(turn));
   }
 
   #afterTurn(turn: Turn): void {
@@ -110,8 +107,7 @@ export class SocketTurn {
 
   #follow(turn: Turn, steering: Steering): void {
     let hasSuccessor = false;
-    const notices = steering.notices.subscribe({
-      next: (notice) => void forward(notice, turn, this.lane),
+    const notices = steering.notices.pipe(tap((notice) => forward(notice, turn, this.lane))).subscribe({
       error: (error) => this.#tell(error),
       complete: () => {
         hasSuccessor = steering.outcome === "started";
