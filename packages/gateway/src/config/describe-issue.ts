@@ -1,0 +1,43 @@
+import type { AST } from "effect/SchemaAST";
+import type { Issue } from "effect/SchemaIssue";
+import type { ConfigPath, Problem } from "./config-error.js";
+import { suggest } from "./suggest.js";
+
+/** Puts Effect's issues in an operator's words. Effect's own messages can quote the value, which may be a secret. */
+export function describeIssue(issue: Issue, path: ConfigPath = []): Problem[] {
+  switch (issue._tag) {
+    case "Pointer":
+      return describeIssue(issue.issue, [...path, ...(issue.path as ConfigPath)]);
+    case "Filter":
+    case "Encoding":
+      return describeIssue(issue.issue, path);
+    case "Composite":
+      return issue.issues.flatMap((inner) => describeIssue(inner, path));
+    case "AnyOf":
+      return issue.issues[0] ? describeIssue(issue.issues[0], path) : [{ path, message: mustBe(issue.ast) }];
+    case "InvalidType":
+    case "OneOf":
+      return [{ path, message: mustBe(issue.ast) }];
+    case "MissingKey":
+      return [{ path, message: `is missing. Add it. ${issue.annotations?.description ?? ""}`.trim() }];
+    case "UnexpectedKey":
+      return [unknownKey(issue.ast, path)];
+    default:
+      return [{ path, message: String(issue.annotations?.message ?? "is not valid.") }];
+  }
+}
+
+function mustBe(ast: AST): string {
+  if (ast._tag === "Arrays") return "must be a list: put the items in [ ], or start each with a dash.";
+  if (ast._tag === "Objects") return "must be a mapping, written as key: value.";
+  return `must be ${ast.annotations?.expected ?? "a single value"}.`;
+}
+
+function unknownKey(ast: AST, path: ConfigPath): Problem {
+  const known = ast._tag === "Objects" ? ast.propertySignatures.map(({ name }) => String(name)) : [];
+  const key = String(path.at(-1));
+  // In `{ apiKey:sk-123 }` and `{ apiKey sk-123 }`, YAML takes the secret for a part of the key.
+  if (/^[a-z][a-z_-]{0,23}$/i.test(key)) return { path, message: `is not a known key. ${suggest(key, known)}` };
+  const message = `has a key that is not known. Write each entry as "key: value", with a space after the colon.`;
+  return { path: path.slice(0, -1), message };
+}

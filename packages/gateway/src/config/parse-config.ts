@@ -1,0 +1,54 @@
+import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "@turnpike/core";
+import * as Schema from "effect/Schema";
+import { ConfigError, throwIfAny } from "./config-error.js";
+import { type Config, ConfigSchema } from "./config-schema.js";
+import { crossCheck } from "./cross-check.js";
+import { describeIssue } from "./describe-issue.js";
+import { resolvePath } from "./paths.js";
+
+const decode = Schema.decodeUnknownResult(ConfigSchema, { errors: "all", onExcessProperty: "error" });
+
+/**
+ * Checks a config and reads its values. Each account gets the top-level `proxy` and `caFile` unless it has its own.
+ * @throws ConfigError
+ */
+export function parseConfig(input: unknown, baseDir: string): Config {
+  const result = decode(withoutBlanks(input));
+  if (result._tag === "Failure") throw new ConfigError(describeIssue(result.failure.issue));
+  const config = result.success;
+  throwIfAny([...crossCheck(config)]);
+  const absolute = (path: string | undefined): string | undefined => path && resolvePath(baseDir, path);
+  return {
+    ...config,
+    stateDir: absolute(config.stateDir),
+    accounts: config.accounts.map((account) => ({
+      ...account,
+      apiKeyFile: absolute(account.apiKeyFile),
+      authFile: absolute(account.authFile),
+      caFile: absolute(account.caFile ?? config.caFile),
+      proxy: account.proxy ?? config.proxy,
+    })),
+  };
+}
+
+export function timeoutsOf(config: Config): Timeouts {
+  return withDefaults(DEFAULT_TIMEOUTS, config.timeouts);
+}
+
+export function limitsOf(config: Config): Limits {
+  return withDefaults(DEFAULT_LIMITS, config.limits);
+}
+
+/** In the config a value carries its unit, so its key does not. */
+function withDefaults<Settings extends object>(defaults: Settings, given: Record<string, number> = {}): Settings {
+  const entries = Object.entries(defaults).map(([key, value]) => [key, given[key.replace(/(Ms|Bytes)$/, "")] ?? value]);
+  return Object.fromEntries(entries);
+}
+
+/** A key without a value, such as a section whose lines are all commented out, is a key that is not given. */
+function withoutBlanks(node: unknown): unknown {
+  if (Array.isArray(node)) return node.map(withoutBlanks);
+  if (typeof node !== "object" || node === null) return node;
+  const given = Object.entries(node).filter(([, value]) => value !== undefined && value !== null);
+  return Object.fromEntries(given.map(([key, value]) => [key, key === "options" ? value : withoutBlanks(value)]));
+}

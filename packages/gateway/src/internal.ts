@@ -1,0 +1,10 @@
+// What the command line shares with the gateway. None of it is public.
+export { createAccounts } from "./accounts.js";
+export { ConfigError, throwIfAny } from "./config/config-error.js";
+export { checkConfig, type LoadedConfig, loadConfig } from "./config/config-file.js";
+export { limitsOf, parseConfig, timeoutsOf } from "./config/parse-config.js";
+export { defaultStateDir } from "./config/paths.js";
+export { type Address, readAddress } from "./config/quantities.js";
+export { suggest } from "./config/suggest.js";
+export { hashKey, Keyring, newKey } from "./keys/keyring.js";
+export { openState } from "./state.js";

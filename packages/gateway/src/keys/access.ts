@@ -1,0 +1,63 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { type Client, TurnFailure } from "@turnpike/core";
+import type { CheckedOptions, HostOptions } from "../gateway-options.js";
+import { hashKey, type Keyring } from "./keyring.js";
+
+/** Who may call, under one version of the config. */
+export class Access {
+  readonly #configured = new Map<string, Client>();
+  readonly #adminKeyHash: string | undefined;
+  readonly #keyring: Keyring;
+  readonly #hook: HostOptions["authenticate"];
+
+  constructor({ config, host }: CheckedOptions, keyring: Keyring) {
+    for (const { key, ...client } of config.clients ?? []) {
+      const keyHash = client.keyHash ?? hashKey(key as string);
+      this.#configured.set(keyHash, { ...client, keyHash });
+    }
+    this.#adminKeyHash = config.admin?.key && hashKey(config.admin.key);
+    this.#keyring = keyring;
+    this.#hook = host.authenticate;
+  }
+
+  /** @throws TurnFailure (401) */
+  authenticate(headers: IncomingHttpHeaders): Client | Promise<Client> {
+    const key = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? headers["api-key"]?.toString();
+    const client = key ? this.#find(hashKey(key)) : undefined;
+    return client ?? (this.#hook ? this.#askHook(headers, key) : refuse(key));
+  }
+
+  /** The client as it is now, for a socket that was opened earlier. `undefined` once its key is gone. */
+  current(client: Client): Client | undefined {
+    return client.keyHash === undefined ? client : this.#find(client.keyHash);
+  }
+
+  /** A key in the config is the only admin key. Without one, those that Turnpike made count. */
+  isAdminKey(key: string): boolean {
+    const keyHash = hashKey(key);
+    return this.#adminKeyHash ? keyHash === this.#adminKeyHash : this.#keyring.find(keyHash)?.role === "admin";
+  }
+
+  #find(keyHash: string): Client | undefined {
+    const configured = this.#configured.get(keyHash);
+    if (configured) return configured;
+    const made = this.#keyring.find(keyHash);
+    return made?.role === "client" ? { ...made.client, keyHash } : undefined;
+  }
+
+  async #askHook(headers: IncomingHttpHeaders, key: string | undefined): Promise<Client> {
+    const client = await this.#hook?.({ headers, key });
+    if (!client || (client.expiresAt ?? Infinity) <= Date.now()) return refuse(key);
+    // Callers without an id would share one history.
+    if (typeof client.id === "string" && client.id) return client;
+    const message = 'The authenticate hook returned a client without an "id" that is a string.';
+    throw new TurnFailure({ blame: "gateway", phase: "admission", message });
+  }
+}
+
+function refuse(key: string | undefined): never {
+  const message = key
+    ? "The key is not valid at this gateway. Send a Turnpike client key, not an upstream's or the admin key."
+    : 'No key was sent. Send your Turnpike client key as "Authorization: Bearer KEY".';
+  throw new TurnFailure({ blame: "client", phase: "admission", status: 401, code: "invalid_api_key", message });
+}

@@ -1,0 +1,49 @@
+import { hash, randomBytes } from "node:crypto";
+import type { Client, SharedMap, Stores } from "@turnpike/core";
+
+/** What is kept of a key that Turnpike made. The key itself is not. */
+export interface KeyRecord {
+  readonly role: "client" | "admin";
+  readonly client: Omit<Client, "keyHash">;
+  /** Unix milliseconds. */
+  readonly createdAt: number;
+}
+
+/** A key is found by this, in constant time and with no comparison that could leak the key. */
+export function hashKey(key: string): string {
+  return hash("sha256", key);
+}
+
+export function newKey(role: KeyRecord["role"]): string {
+  return `${role === "admin" ? "tpa" : "tpk"}_${randomBytes(24).toString("hex")}`;
+}
+
+/** The keys that Turnpike made, by their hashes, in a map that outlives a restart and is shared by replicas. */
+export class Keyring {
+  readonly #records: SharedMap<KeyRecord>;
+
+  constructor(stores: Pick<Stores, "map">) {
+    this.#records = stores.map("keys", { durable: true });
+  }
+
+  /** Returns the key. This is the only time that it can be seen. */
+  create(role: KeyRecord["role"], client: KeyRecord["client"], ttlMs?: number): string {
+    const key = newKey(role);
+    this.#records.set(hashKey(key), { role, client, createdAt: Date.now() }, ttlMs);
+    return key;
+  }
+
+  find(keyHash: string): KeyRecord | undefined {
+    return this.#records.get(keyHash);
+  }
+
+  /** Oldest first. */
+  list(): (KeyRecord & { readonly keyHash: string })[] {
+    const records = [...this.#records.entries()].map(([keyHash, record]) => ({ ...record, keyHash }));
+    return records.sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  revoke(keyHash: string): void {
+    this.#records.delete(keyHash);
+  }
+}
