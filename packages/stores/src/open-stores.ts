@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Logger, Stores } from "@turnpike/core";
 import { queuedLocks } from "./locks.js";
 import { cachedOwners } from "./owners.js";
+import { addressOf } from "./redis/url.js";
 import { Replica } from "./replication/replica.js";
 import { dailyUsage } from "./usage/daily-usage.js";
 
@@ -25,17 +26,23 @@ const DEFAULT_RETENTION_DAYS = 90;
 export async function openStores(options: StoresOptions): Promise<Stores> {
   const { stateDir, redisUrl, retentionDays = DEFAULT_RETENTION_DAYS, logger } = options;
   if (!(retentionDays > 0)) throw new RangeError(`retentionDays is ${retentionDays}. Give a number above 0.`);
+  if (redisUrl !== undefined) addressOf(redisUrl);
 
   // Loaded here, so that a program on memoryStores pays for neither libsql nor ioredis.
   const { openLocalState } = await import("./sqlite/local-state.js");
   const replica = new Replica();
   const local = await openLocalState(resolve(stateDir), retentionDays, replica, logger);
-  const owners = cachedOwners([local.owners]);
-  const usage = dailyUsage(local);
+  const shared =
+    redisUrl === undefined
+      ? undefined
+      : await (await import("./redis/shared-state.js")).openSharedState(redisUrl, replica, local, logger);
+  const owners = cachedOwners(shared ? [local.owners, shared.owners] : [local.owners]);
+  const usage = dailyUsage(local, shared?.totals);
 
   async function close(): Promise<void> {
     await owners.saved();
     usage.handOver();
+    await shared?.close();
     await local.close();
   }
   let closed: Promise<void> | undefined;
@@ -44,7 +51,7 @@ export async function openStores(options: StoresOptions): Promise<Stores> {
     counters: replica.counters,
     owners,
     usage,
-    locks: queuedLocks(local.tryLock),
+    locks: queuedLocks((shared ?? local).tryLock),
     close: () => (closed ??= close()),
   };
 }

@@ -1,3 +1,5 @@
+import type { Version } from "./version.js";
+
 /** Later than any real time, and unlike `Infinity` it survives JSON. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 export const DAY_MS = 86_400_000;
@@ -12,7 +14,7 @@ export interface Entry {
   readonly key: string;
   /** Absent for a deletion. */
   readonly value?: unknown;
-  readonly version: number;
+  readonly version: Version;
   readonly expiresAt: number;
   /** An entry is kept, expired or not, for as long as an older one that it replaced could turn up. */
   readonly keepUntil: number;
@@ -32,4 +34,9 @@ export interface Space {
 export interface Peer {
   /** `own` says that this process wrote it. */
   send(entry: Entry, own: boolean): void;
+}
+
+/** The same for all versions of an entry. */
+export function idOf({ space, key }: Entry): string {
+  return JSON.stringify([space, key]);
 }

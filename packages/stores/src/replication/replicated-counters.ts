@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Counters } from "@turnpike/core";
 import { type Entry, NEVER, type Space } from "./entry.js";
+import { versionMaker } from "./version.js";
 
 export const COUNTERS = "counters";
 
@@ -16,7 +17,7 @@ export class ReplicatedCounters implements Counters, Space {
   readonly #origin = randomUUID();
   readonly #counters = new Map<string, Counter>();
   readonly #publish: (entry: Entry) => void;
-  #version = 0;
+  readonly #nextVersion = versionMaker();
 
   constructor(publish: (entry: Entry) => void) {
     this.#publish = publish;
@@ -35,7 +36,7 @@ export class ReplicatedCounters implements Counters, Space {
       space: COUNTERS,
       key: own?.key ?? this.#origin + key,
       value: amountIn(own) + amount,
-      version: ++this.#version,
+      version: this.#nextVersion(own?.version),
       expiresAt: keepUntil,
       keepUntil,
       durable: true,
@@ -50,7 +51,7 @@ export class ReplicatedCounters implements Counters, Space {
       counter = { expiresAt: entry.expiresAt, shares: new Map(), sum: 0 };
       this.#counters.set(key, counter);
     }
-    if (entry.version <= (counter.shares.get(origin)?.version ?? 0)) return false;
+    if (entry.version <= (counter.shares.get(origin)?.version ?? "")) return false;
     counter.shares.set(origin, entry);
     // Summed afresh: adding differences would let sums of money drift.
     counter.sum = 0;

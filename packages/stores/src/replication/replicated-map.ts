@@ -1,10 +1,12 @@
 import { memoryMap, type SharedMap, type SharedMapOptions } from "@turnpike/core";
 import { DAY_MS, type Entry, NEVER, type Space } from "./entry.js";
+import { versionMaker } from "./version.js";
 
 /** A map whose last write wins everywhere. A deletion is an entry too, so catching up cannot undo it. */
 export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   readonly #space: string;
   readonly #publish: (entry: Entry) => void;
+  readonly #nextVersion = versionMaker();
   #options: SharedMapOptions | undefined;
   #entries = memoryMap<Entry>();
 
@@ -47,7 +49,7 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   }
 
   merge(entry: Entry): boolean {
-    if (entry.version <= (this.#entries.get(entry.key)?.version ?? 0)) return false;
+    if (entry.version <= (this.#entries.get(entry.key)?.version ?? "")) return false;
     this.#entries.set(entry.key, entry, entry.keepUntil - Date.now());
     return true;
   }
@@ -58,13 +60,11 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
 
   #write(key: string, value: Value | undefined, expiresAt: number, keepUntil: number): void {
     const replaced = this.#entries.get(key);
-    // Above what it replaces even if this clock is behind. The random part keeps two writers from a tie.
-    const version = Math.max(Date.now() * 1000, (replaced?.version ?? 0) + 1) + Math.floor(Math.random() * 100);
     this.#publish({
       space: this.#space,
       key,
       value,
-      version,
+      version: this.#nextVersion(replaced?.version),
       expiresAt,
       keepUntil: Math.max(keepUntil, replaced?.keepUntil ?? 0),
       durable: this.#options?.durable ?? false,

@@ -1,5 +1,5 @@
 import { Backlog } from "../backlog.js";
-import type { Entry, Peer } from "../replication/entry.js";
+import { type Entry, idOf, type Peer } from "../replication/entry.js";
 import type { Replica } from "../replication/replica.js";
 import { COUNTERS } from "../replication/replicated-counters.js";
 import type { Disk } from "./disk.js";
@@ -30,7 +30,7 @@ export class EntryTable implements Peer {
   }
 
   send(entry: Entry, own: boolean): void {
-    if (entry.durable) this.#unsaved.add(`${entry.space.length} ${entry.space} ${entry.key}`, { entry, own });
+    if (entry.durable) this.#unsaved.add(idOf(entry), { entry, own });
   }
 
   /** Takes in what was written since the last call. */
@@ -42,12 +42,7 @@ export class EntryTable implements Peer {
 
   async flush(): Promise<boolean> {
     const saved = await this.#unsaved.drain((batch) => {
-      const rows = batch.map(({ entry }) => [
-        JSON.stringify([entry.space, entry.key]),
-        entry.version,
-        entry.keepUntil,
-        JSON.stringify(entry),
-      ]);
+      const rows = batch.map(({ entry }) => [idOf(entry), entry.version, entry.keepUntil, JSON.stringify(entry)]);
       return this.#disk.write(SAVE, rows) !== undefined;
     });
     if (!saved) this.#dropExpired();

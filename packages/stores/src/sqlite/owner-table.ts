@@ -1,4 +1,4 @@
-import { BATCH_SIZE, Backlog } from "../backlog.js";
+import { BATCH_SIZE, Backlog, batchesOf } from "../backlog.js";
 import type { OwnerArchive, OwnerRecord } from "../owners.js";
 import type { Disk } from "./disk.js";
 
@@ -33,8 +33,9 @@ export class OwnerTable implements OwnerArchive {
     return this.#unsaved.items.get(responseId) ?? this.#disk.read(FIND, responseId);
   }
 
-  /** The records that expire at or after a time, oldest first. */
+  /** The records that expire at or after a time, and those that are not saved yet. */
   *pagesFrom(expiresAt: number): Generator<OwnerRecord[]> {
+    yield* batchesOf([...this.#unsaved.items.values()]);
     let last: Omit<OwnerRecord, "owner"> | undefined = { expiresAt, responseId: "" };
     while (last) {
       const page: OwnerRecord[] = this.#disk.read(PAGE, last.expiresAt, last.responseId) ?? [];

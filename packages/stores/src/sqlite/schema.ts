@@ -6,7 +6,7 @@ const MIGRATIONS: readonly string[] = [
    INSERT INTO identity VALUES (lower(hex(randomblob(16))));
 
    CREATE TABLE entries (
-     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, version INTEGER NOT NULL,
+     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, version TEXT NOT NULL,
      keep_until INTEGER NOT NULL, entry TEXT NOT NULL
    );
    CREATE INDEX entries_by_age ON entries (keep_until);

@@ -4,14 +4,16 @@ import { Backlog } from "../backlog.js";
 import { coversDay, type DailyTotal, Grouping, keyOf, SUM_NAMES } from "../usage/sums.js";
 import type { Disk } from "./disk.js";
 
-const FIELDS = ["day", "origin", "client", "team", "account", "model", ...SUM_NAMES] as const;
+const PAGE_SIZE = 500;
+const GROUP = ["origin", "client", "team", "account", "model"] as const;
+const FIELDS = ["day", ...GROUP, ...SUM_NAMES] as const;
 const COLUMNS = FIELDS.map((field) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
 
 const SAVE = `INSERT INTO daily_totals (${COLUMNS.join()}) VALUES (${COLUMNS.map(() => "?").join()})
   ON CONFLICT DO UPDATE SET ${COLUMNS.slice(-SUM_NAMES.length).map((column) => `${column} = excluded.${column}`)}
   WHERE excluded.turns > turns`;
-const OF_DAY = `SELECT json_group_array(json_object(${FIELDS.map((field, index) => `'${field}', ${COLUMNS[index]}`)}))
-  FROM daily_totals WHERE day = ?`;
+const PAGE = `SELECT json_group_array(json_object(${FIELDS.map((field, index) => `'${field}', ${COLUMNS[index]}`)}))
+  FROM (SELECT * FROM daily_totals WHERE day = ? AND (${GROUP}) > (?, ?, ?, ?, ?) ORDER BY ${GROUP} LIMIT ${PAGE_SIZE})`;
 const NEXT_DAY = "SELECT json_quote(min(day)) FROM daily_totals WHERE day > ?";
 
 /** Daily usage totals on disk. Reading them takes in those that are not saved yet. */
@@ -39,8 +41,7 @@ export class TotalsTable {
   async totals(query: UsageQuery): Promise<UsageTotal[]> {
     const grouping = new Grouping(query);
     for (const day of this.days().filter((day) => coversDay(query, day))) {
-      for (const total of this.ofDay(day)) grouping.add(total);
-      await nextTick();
+      for (const total of await this.ofDay(day)) grouping.add(total);
     }
     return grouping.totals();
   }
@@ -51,12 +52,22 @@ export class TotalsTable {
     return [...days];
   }
 
-  ofDay(day: string): DailyTotal[] {
-    const saved = this.#disk.read<DailyTotal[]>(OF_DAY, day) ?? [];
-    const unsaved = [...this.#unsaved.items].filter(([, total]) => total.day === day);
-    if (unsaved.length === 0) return saved;
-    const latest = new Map(saved.map((total) => [keyOf(total), total]));
-    for (const [key, total] of unsaved) if (total.turns > (latest.get(key)?.turns ?? 0)) latest.set(key, total);
-    return [...latest.values()];
+  /** Read in pages, because clients choose model names and so can make a day large. */
+  async ofDay(day: string): Promise<DailyTotal[]> {
+    // Taken first: a total that is saved meanwhile may land on a page that was already read.
+    const unsaved = new Map([...this.#unsaved.items].filter(([, total]) => total.day === day));
+    const totals: DailyTotal[] = [];
+    for (let after: string[] | undefined = GROUP.map(() => ""); after; await nextTick()) {
+      const page: DailyTotal[] = this.#disk.read(PAGE, day, ...after) ?? [];
+      for (const saved of page) {
+        const key = unsaved.size > 0 ? keyOf(saved) : "";
+        if ((unsaved.get(key)?.turns ?? 0) > saved.turns) continue;
+        unsaved.delete(key);
+        totals.push(saved);
+      }
+      const last = page[PAGE_SIZE - 1];
+      after = last && GROUP.map((field) => last[field]);
+    }
+    return [...totals, ...unsaved.values()];
   }
 }

@@ -1,4 +1,4 @@
-import type { UsageStore } from "@turnpike/core";
+import type { UsageQuery, UsageStore } from "@turnpike/core";
 import type { LocalState } from "../sqlite/local-state.js";
 import type { DailyTotal } from "./sums.js";
 import { Tally } from "./tally.js";
@@ -10,7 +10,7 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
 export interface TotalsExchange {
   send(total: DailyTotal): void;
   /** Brings the local totals up to date, as far as that is possible now. It never rejects. */
-  fetch(): Promise<void>;
+  fetch(query: UsageQuery): Promise<void>;
 }
 
 /** Queues each turn's row and counts it. The totals that changed are handed to the disk and to Redis in batches. */
@@ -41,7 +41,7 @@ export function dailyUsage(
     },
     async totals(query) {
       handOver();
-      await exchange?.fetch();
+      await exchange?.fetch(query);
       return totals.totals(query);
     },
   };

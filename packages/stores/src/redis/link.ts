@@ -1,0 +1,121 @@
+import type { Logger } from "@turnpike/core";
+import { Redis } from "ioredis";
+import { Outage } from "../outage.js";
+import { repeat } from "../repeat.js";
+import { Connection } from "./connection.js";
+import { SCRIPTS } from "./scripts.js";
+import { addressOf } from "./url.js";
+
+const TIMEOUT_MS = 2000;
+const RECONNECT_MS = 500;
+const HEARTBEAT_MS = 500;
+
+export interface LinkHooks {
+  catchUp(connection: Connection): Promise<void>;
+  heartbeat(connection: Connection): Promise<void>;
+  message(text: string): void;
+  down(): void;
+}
+
+/** Keeps one connection to Redis, for commands and news alike, and says when it is there. */
+export class Link {
+  /** Absent while Redis is down. */
+  connection: Connection | undefined;
+  readonly #redis: Redis;
+  readonly #outage: Outage;
+  #stopHeartbeat: (() => Promise<void>) | undefined;
+
+  constructor(url: string, logger: Logger) {
+    this.#outage = new Outage(
+      logger,
+      { redis: addressOf(url) },
+      {
+        began: "Redis is failing. Turns go on from local state, and logins are not refreshed until it is back.",
+        ended: "Redis works again, and the shared state has caught up.",
+      },
+    );
+    this.#redis = new Redis(url, {
+      lazyConnect: true,
+      // By default ioredis queues commands while it is down, sends unanswered ones again, and waits without limit.
+      enableOfflineQueue: false,
+      autoResendUnfulfilledCommands: false,
+      autoResubscribe: false,
+      maxRetriesPerRequest: 0,
+      commandTimeout: TIMEOUT_MS,
+      connectTimeout: TIMEOUT_MS,
+      disconnectTimeout: 100,
+      retryStrategy: () => RECONNECT_MS,
+      // A handoff would swap the socket unseen, and news could be missed.
+      maintNotifications: "disabled",
+      // RESP3 lets a subscribed connection send commands.
+      protocol: 3,
+    });
+    for (const [name, lua] of Object.entries(SCRIPTS)) this.#redis.defineCommand(name, { lua });
+  }
+
+  get database(): number {
+    return this.#redis.options.db ?? 0;
+  }
+
+  start(hooks: LinkHooks): void {
+    const down = (cause: unknown): void => {
+      this.#endConnection();
+      if (this.#stopHeartbeat) this.#outage.begin(cause);
+      hooks.down();
+    };
+    const reconnect = (cause: unknown): void => {
+      down(cause);
+      this.#redis.disconnect(true);
+    };
+    this.#redis.on("error", (error) => (this.#redis.status === "ready" ? reconnect(error) : down(error)));
+    this.#redis.on("close", () => down(new Error("The connection was closed.")));
+    this.#redis.on("message", (_channel, text) => {
+      try {
+        hooks.message(text);
+      } catch {
+        reconnect(new Error("Something other than Turnpike published on its channel."));
+      }
+    });
+    this.#redis.on("ready", () => void this.#catchUp(new Connection(this.#redis, reconnect), hooks));
+    this.#stopHeartbeat = repeat(HEARTBEAT_MS, () =>
+      this.attempt(async (connection) => {
+        await connection.checkEpoch();
+        await hooks.heartbeat(connection);
+      }),
+    );
+    // A failure also arrives as an "error" event.
+    this.#redis.connect().catch(() => {});
+  }
+
+  /** Gives `undefined` if Redis is down or fails meanwhile. What was not written is left to the next catch-up. */
+  async attempt<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result | undefined> {
+    const { connection } = this;
+    try {
+      return connection && (await work(connection));
+    } catch (error) {
+      connection?.fail(error);
+      return undefined;
+    }
+  }
+
+  close(): void {
+    void this.#stopHeartbeat?.();
+    this.#stopHeartbeat = undefined;
+    this.#endConnection();
+    this.#redis.disconnect();
+  }
+
+  async #catchUp(connection: Connection, hooks: LinkHooks): Promise<void> {
+    this.connection = connection;
+    await this.attempt(async () => {
+      await connection.checkEpoch();
+      await hooks.catchUp(connection);
+      if (this.connection === connection) this.#outage.end();
+    });
+  }
+
+  #endConnection(): void {
+    this.connection?.end();
+    this.connection = undefined;
+  }
+}

@@ -1,0 +1,82 @@
+import { type Entry, idOf, type Peer } from "../replication/entry.js";
+import type { Replica } from "../replication/replica.js";
+import type { Version } from "../replication/version.js";
+import type { Argument, Connection } from "./connection.js";
+import type { Link } from "./link.js";
+import { Outbox } from "./outbox.js";
+import { PREFIX } from "./scripts.js";
+
+const SPACES_KEY = `${PREFIX}spaces`;
+/** A larger space, such as affinity under load, is not waited for at the start. */
+const MAX_AWAITED_ENTRIES = 25_000;
+
+const entriesKey = (space: string): string => `${PREFIX}entries:${space}`;
+
+/** Maps and counters in Redis: a hash for each space, and a channel on which every change is announced. */
+export class SharedEntries implements Peer {
+  readonly outbox: Outbox<Entry>;
+  readonly #replica: Replica;
+  readonly #channel: string;
+
+  constructor(link: Link, replica: Replica) {
+    this.#replica = replica;
+    // Channels, unlike keys, are common to all of a server's databases.
+    this.#channel = `${PREFIX}news:${link.database}`;
+    this.outbox = new Outbox(link, (connection, batch) => this.#write(connection, batch));
+    replica.peers.push(this);
+  }
+
+  send(entry: Entry): void {
+    this.outbox.add(idOf(entry), entry);
+  }
+
+  receive(news: string): void {
+    for (const entry of JSON.parse(news) as Entry[]) this.#replica.receive(entry, this);
+  }
+
+  /** Exchanges what either side lacks. `usable` is called once only the large spaces are left. */
+  async catchUp(connection: Connection, usable: () => void): Promise<void> {
+    // Subscribed first, so that no change falls between the reading and the news.
+    await connection.call((redis) => redis.subscribe(this.#channel));
+    const shared = await connection.call((redis) => redis.smembers(SPACES_KEY));
+    const spaces = await Promise.all(
+      [...new Set([...shared, ...this.#replica.spaces.keys()])].map(async (name) => ({
+        name,
+        size: await connection.call((redis) => redis.hlen(entriesKey(name))),
+      })),
+    );
+    for (const { name, size } of spaces.sort((a, b) => a.size - b.size)) {
+      if (size > MAX_AWAITED_ENTRIES) usable();
+      await this.#exchange(connection, name);
+    }
+    usable();
+  }
+
+  async #exchange(connection: Connection, space: string): Promise<void> {
+    const sharedVersions = new Map<string, Version>();
+    await connection.scan<Entry>(entriesKey(space), (entry) => {
+      sharedVersions.set(entry.key, entry.version);
+      this.#replica.receive(entry, this);
+    });
+    const held = this.#replica.spaces.get(space)?.snapshot() ?? [];
+    const lacking = held.filter(({ key, version }) => version > (sharedVersions.get(key) ?? ""));
+    await this.outbox.sendNow(connection, lacking);
+  }
+
+  #write(connection: Connection, entries: readonly Entry[]): Promise<unknown> {
+    const bySpace = new Map<string, Argument[]>();
+    for (const entry of entries) {
+      const { space, key, version, keepUntil, durable } = entry;
+      // No bound may push out a revocation.
+      const maxEntries = durable ? 0 : (this.#replica.spaces.get(space)?.maxEntries ?? 0);
+      const values = bySpace.get(space) ?? [this.#channel, space, Date.now(), maxEntries];
+      values.push(JSON.stringify(key), version, keepUntil, JSON.stringify(entry));
+      bySpace.set(space, values);
+    }
+    return Promise.all(
+      Array.from(bySpace, ([space, values]) =>
+        connection.script("mergeEntries", [entriesKey(space), `${PREFIX}expiry:${space}`, SPACES_KEY], values),
+      ),
+    );
+  }
+}

@@ -1,0 +1,61 @@
+import { OWNER_TTL_MS, type OwnerArchive, type OwnerRecord } from "../owners.js";
+import type { OwnerTable } from "../sqlite/owner-table.js";
+import type { Connection } from "./connection.js";
+import type { Link } from "./link.js";
+import { PREFIX, parseVersioned } from "./scripts.js";
+import { within } from "./within.js";
+
+/** For each database, the expiry below which all its owners are in Redis. If Redis loses owners, it loses this too. */
+const MARKS_KEY = `${PREFIX}owner-marks`;
+/** Longer than any command can be on its way. */
+const MARK_MARGIN_MS = 10_000;
+// A turn waits for these, and a stalled Redis takes a while to count as down.
+const SAVE_WAIT_MS = 100;
+const FIND_WAIT_MS = 500;
+
+const ownerKey = (responseId: string): string => `${PREFIX}owner:${responseId}`;
+
+/** The owners of stored responses in Redis, one key each. */
+export class SharedOwners implements OwnerArchive {
+  readonly #link: Link;
+  readonly #table: OwnerTable;
+  #caughtUpOn: Connection | undefined;
+
+  constructor(link: Link, table: OwnerTable) {
+    this.#link = link;
+    this.#table = table;
+  }
+
+  save(records: readonly OwnerRecord[]): Promise<unknown> {
+    const saved = this.#link.attempt((connection) => write(connection, records));
+    return within(SAVE_WAIT_MS, saved);
+  }
+
+  find(responseId: string): Promise<OwnerRecord | undefined> {
+    const found = this.#link.attempt(async (connection) => {
+      const stored = await connection.call((redis) => redis.get(ownerKey(responseId)));
+      return stored === null ? undefined : { responseId, ...parseVersioned<Omit<OwnerRecord, "responseId">>(stored) };
+    });
+    return within(FIND_WAIT_MS, found);
+  }
+
+  async catchUp(connection: Connection): Promise<void> {
+    const mark = await connection.call((redis) => redis.hget(MARKS_KEY, this.#table.id ?? ""));
+    for (const page of this.#table.pagesFrom(Math.max(Number(mark), Date.now()))) await write(connection, page);
+    this.#caughtUpOn = connection;
+  }
+
+  async advanceMark(connection: Connection): Promise<void> {
+    const { id } = this.#table;
+    if (id === undefined || connection !== this.#caughtUpOn) return;
+    await connection.call((redis) => redis.hset(MARKS_KEY, id, Date.now() + OWNER_TTL_MS - MARK_MARGIN_MS));
+  }
+}
+
+function write(connection: Connection, records: readonly OwnerRecord[]): Promise<unknown> {
+  return connection.script(
+    "mergeOwners",
+    records.map(({ responseId }) => ownerKey(responseId)),
+    records.flatMap(({ owner, expiresAt }) => [expiresAt, JSON.stringify({ owner, expiresAt })]),
+  );
+}

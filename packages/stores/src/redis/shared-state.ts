@@ -1,0 +1,64 @@
+import type { Logger } from "@turnpike/core";
+import type { TryLock } from "../locks.js";
+import type { OwnerArchive } from "../owners.js";
+import { repeat } from "../repeat.js";
+import type { Replica } from "../replication/replica.js";
+import type { LocalState } from "../sqlite/local-state.js";
+import type { TotalsExchange } from "../usage/daily-usage.js";
+import { Link } from "./link.js";
+import { SharedEntries } from "./shared-entries.js";
+import { SharedLocks } from "./shared-locks.js";
+import { SharedOwners } from "./shared-owners.js";
+import { SharedTotals } from "./shared-totals.js";
+import { within } from "./within.js";
+
+/** A refused connection ends the wait at once. Only a silent or slow Redis uses it up. */
+const OPEN_WAIT_MS = 1000;
+const CLOSE_WAIT_MS = 2000;
+const COPY_TOTALS_EVERY_MS = 60_000;
+
+export interface SharedState {
+  readonly owners: OwnerArchive;
+  readonly totals: TotalsExchange;
+  readonly tryLock: TryLock;
+  close(): Promise<void>;
+}
+
+/** Joins the replicas on a Redis. Resolves once their maps and counters are loaded, or Redis has proved to be down. */
+export async function openSharedState(
+  url: string,
+  replica: Replica,
+  local: LocalState,
+  logger: Logger,
+): Promise<SharedState> {
+  const link = new Link(url, logger);
+  const entries = new SharedEntries(link, replica);
+  const owners = new SharedOwners(link, local.owners);
+  const totals = new SharedTotals(link, local.totals);
+  const locks = new SharedLocks(link);
+
+  const started = new Promise<void>((resolve) =>
+    link.start({
+      async catchUp(connection) {
+        await locks.renew(connection);
+        await entries.catchUp(connection, resolve);
+        await Promise.all([owners.catchUp(connection), totals.catchUp(connection)]);
+      },
+      async heartbeat(connection) {
+        await locks.renew(connection);
+        await owners.advanceMark(connection);
+      },
+      message: (news) => entries.receive(news),
+      down: resolve,
+    }),
+  );
+  await within(OPEN_WAIT_MS, started);
+  const stopCopying = repeat(COPY_TOTALS_EVERY_MS, () => totals.fetch());
+
+  async function close(): Promise<void> {
+    void stopCopying();
+    await within(CLOSE_WAIT_MS, Promise.all([entries.outbox.flush(), totals.outbox.flush()]));
+    link.close();
+  }
+  return { owners, totals, tryLock: locks.tryLock, close };
+}
