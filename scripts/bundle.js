@@ -18,7 +18,7 @@ async function bundleCode() {
     entryPoints: {
       index: "src/index.ts",
       testkit: "src/testkit.ts",
-      ...(existsSync(join(ROOT, "packages/cli/src/main.ts")) && { cli: "packages/cli/src/main.ts" }),
+      cli: "packages/cli/src/main.ts",
     },
     outdir: DIST,
     chunkNames: "[name]-[hash]",
