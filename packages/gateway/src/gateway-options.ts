@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Client, Handler, Logger, Policy, RoutedTurn, Stores, Turn, TurnObserver } from "@turnpike/core";
-import type { Strategy } from "@turnpike/policies";
+import type { SelectionStrategy } from "@turnpike/policies";
 import type { PipelineParts } from "@turnpike/server";
 import { ConfigError, throwIfAny } from "./config/config-error.js";
 import type { Config, ConfigInput } from "./config/config-schema.js";
@@ -20,7 +20,7 @@ export interface Extensions {
   readonly policies?: readonly (Policy | NamedPolicy)[];
   /** Run each time an account has been chosen. */
   readonly accountPolicies?: readonly (Policy<RoutedTurn> | NamedPolicy<RoutedTurn>)[];
-  readonly strategy?: Strategy;
+  readonly strategy?: SelectionStrategy;
   /** By the name that an account gives as its `transport`. `websocket` and `sse` replace the built-in ones. */
   readonly transports?: Readonly<Record<string, Handler<RoutedTurn>>>;
   readonly observers?: readonly TurnObserver[];

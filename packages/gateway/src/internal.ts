@@ -1,8 +1,8 @@
 // What the command line shares with the gateway. None of it is public.
 export { createAccounts } from "./accounts.js";
-export { ConfigError, throwIfAny } from "./config/config-error.js";
+export { ConfigError } from "./config/config-error.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./config/config-file.js";
-export { limitsOf, parseConfig, timeoutsOf } from "./config/parse-config.js";
+export { limitsOf, parseClient, timeoutsOf } from "./config/parse-config.js";
 export { defaultStateDir } from "./config/paths.js";
 export { type Address, readAddress } from "./config/quantities.js";
 export { suggest } from "./config/suggest.js";

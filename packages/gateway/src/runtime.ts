@@ -33,7 +33,10 @@ export class Runtime {
     const sockets = new SocketCache({ maxSockets: limitsOf(config).maxSockets });
     const { pool } = state;
     this.pool = pool;
-    this.metrics = createMetrics({ pool, gauges: () => ({ ...this.endpoints.stats(), cachedSockets: sockets.size }) });
+    this.metrics = createMetrics({
+      pool,
+      gauges: () => ({ ...this.endpoints.stats(), cachedSockets: sockets.size, historyBytes: state.history.bytes }),
+    });
     this.admin = createAdmin({
       pool,
       usage: stores.usage,

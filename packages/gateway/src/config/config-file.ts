@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import type { GatewayOptions } from "../gateway-options.js";
 import { loadPlugins } from "../plugins/load-plugins.js";
-import { ConfigError, throwIfAny } from "./config-error.js";
+import { ConfigError, type Problem, throwIfAny } from "./config-error.js";
 import type { Config, ConfigInput } from "./config-schema.js";
 import { checkTransports } from "./cross-check.js";
 import { type Env, expandVariables } from "./expand-variables.js";
@@ -46,30 +46,36 @@ export async function loadConfig(
     throw new ConfigError([{ path: [], message: UNREADABLE[code] ?? `file cannot be read (${code}).` }], file);
   });
   const { data, lineOf } = parseYaml(new TextDecoder().decode(bytes), file);
-  const locate = (error: unknown): unknown => {
-    if (!(error instanceof ConfigError)) return error;
-    const problems = error.problems.map((problem) => ({ ...problem, line: lineOf(problem.path) }));
+  const read = (): unknown => expandVariables(data, env, withoutSecrets);
+  return checkConfig(read, dirname(resolve(file)), env, (problems) => {
+    const located = problems.map((problem) => ({ ...problem, line: lineOf(problem.path) }));
     return new ConfigError(
-      problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
+      located.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
       file,
     );
-  };
+  });
+}
+
+/** Checks a config from any source. `place` says where in that source the problems are. */
+export function checkConfig(
+  read: () => unknown,
+  baseDir: string,
+  env: Env,
+  place: (problems: readonly Problem[]) => ConfigError,
+): LoadedConfig {
+  const locate = (error: unknown): unknown => (error instanceof ConfigError ? place(error.problems) : error);
   try {
-    return checkConfig(expandVariables(data, env, withoutSecrets), dirname(resolve(file)), env, locate);
+    const input = read() as ConfigInput;
+    const parsed = parseConfig(input, baseDir);
+    const config = { ...parsed, stateDir: parsed.stateDir ?? defaultStateDir(env) };
+    const options = async (): Promise<GatewayOptions> => {
+      const extensions = await loadPlugins(config.plugins ?? [], baseDir);
+      throwIfAny([...checkTransports(config, Object.keys(extensions.transports ?? {}))]);
+      const { plugins: _loaded, ...rest } = input;
+      return { ...rest, stateDir: config.stateDir, ...extensions, baseDir, env };
+    };
+    return { config, locate, options: () => options().catch((error) => Promise.reject(locate(error))) };
   } catch (error) {
     throw locate(error);
   }
-}
-
-/** As `loadConfig`, for a config that comes from elsewhere than a file. */
-export function checkConfig(input: unknown, baseDir: string, env: Env, locate: LoadedConfig["locate"]): LoadedConfig {
-  const parsed = parseConfig(input, baseDir);
-  const config = { ...parsed, stateDir: parsed.stateDir ?? defaultStateDir(env) };
-  const options = async (): Promise<GatewayOptions> => {
-    const extensions = await loadPlugins(config.plugins ?? [], baseDir);
-    throwIfAny([...checkTransports(config, Object.keys(extensions.transports ?? {}))]);
-    const { plugins: _loaded, ...rest } = input as ConfigInput;
-    return { ...rest, stateDir: config.stateDir, ...extensions, baseDir, env };
-  };
-  return { config, locate, options: () => options().catch((error) => Promise.reject(locate(error))) };
 }

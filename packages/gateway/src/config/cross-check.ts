@@ -38,7 +38,7 @@ export function* crossCheck(config: Config): Problems {
 }
 
 /** Whether the team, accounts and prices that a client relies on are there. */
-function* checkClient(client: ClientConfig, config: Config, path: ConfigPath): Problems {
+export function* checkClient(client: ClientConfig, config: Config, path: ConfigPath): Problems {
   if (client.team !== undefined) yield* refersTo(client.team, "team", config.teams ?? [], [...path, "team"]);
   for (const [index, id] of client.accounts?.entries() ?? []) {
     yield* refersTo(id, "account", config.accounts, [...path, "accounts", index]);

@@ -1,21 +1,18 @@
-import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "@turnpike/core";
+import { type Client, DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "@turnpike/core";
 import * as Schema from "effect/Schema";
+import { ClientSchema } from "./client-schema.js";
 import { ConfigError, throwIfAny } from "./config-error.js";
 import { type Config, ConfigSchema } from "./config-schema.js";
-import { crossCheck } from "./cross-check.js";
+import { checkClient, crossCheck } from "./cross-check.js";
 import { describeIssue } from "./describe-issue.js";
 import { resolvePath } from "./paths.js";
-
-const decode = Schema.decodeUnknownResult(ConfigSchema, { errors: "all", onExcessProperty: "error" });
 
 /**
  * Checks a config and reads its values. Each account gets the top-level `proxy` and `caFile` unless it has its own.
  * @throws ConfigError
  */
 export function parseConfig(input: unknown, baseDir: string): Config {
-  const result = decode(withoutBlanks(input));
-  if (result._tag === "Failure") throw new ConfigError(describeIssue(result.failure.issue));
-  const config = result.success;
+  const config = decode(ConfigSchema, input);
   throwIfAny([...crossCheck(config)]);
   const absolute = (path: string | undefined): string | undefined => path && resolvePath(baseDir, path);
   return {
@@ -31,12 +28,25 @@ export function parseConfig(input: unknown, baseDir: string): Config {
   };
 }
 
+/** Checks a client that is not in the config as if it were. @throws ConfigError */
+export function parseClient(input: object, config: Config): Client {
+  const client = decode(ClientSchema, input);
+  throwIfAny([...checkClient(client, config, [])]);
+  return client;
+}
+
 export function timeoutsOf(config: Config): Timeouts {
   return withDefaults(DEFAULT_TIMEOUTS, config.timeouts);
 }
 
 export function limitsOf(config: Config): Limits {
   return withDefaults(DEFAULT_LIMITS, config.limits);
+}
+
+function decode<Type>(schema: Schema.Codec<Type, unknown>, input: unknown): Type {
+  const result = Schema.decodeUnknownResult(schema, { errors: "all", onExcessProperty: "error" })(withoutBlanks(input));
+  if (result._tag === "Failure") throw new ConfigError(describeIssue(result.failure.issue));
+  return result.success;
 }
 
 /** In the config a value carries its unit, so its key does not. */

@@ -1,5 +1,5 @@
 import type { Handler, RoutedTurn, TurnObserver } from "@turnpike/core";
-import type { Strategy } from "@turnpike/policies";
+import type { SelectionStrategy } from "@turnpike/policies";
 import { ConfigError } from "../config/config-error.js";
 import type { Extensions, NamedPolicy } from "../gateway-options.js";
 import { type PluginEntry, setUpPlugin } from "./set-up-plugin.js";
@@ -15,7 +15,7 @@ export async function loadPlugins(entries: readonly PluginEntry[], baseDir = pro
   const accountPolicies: NamedPolicy<RoutedTurn>[] = [];
   const observers: TurnObserver[] = [];
   const transports: Record<string, Handler<RoutedTurn>> = {};
-  let strategy: Strategy | undefined;
+  let strategy: SelectionStrategy | undefined;
   for (const [index, entry] of entries.entries()) {
     const path = ["plugins", index];
     const { name, ...parts } = await setUpPlugin(entry, baseDir, path);

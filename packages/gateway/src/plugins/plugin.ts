@@ -1,5 +1,5 @@
 import type { Handler, Policy, RoutedTurn, TurnObserver } from "@turnpike/core";
-import type { Strategy } from "@turnpike/policies";
+import type { SelectionStrategy } from "@turnpike/policies";
 import type { StandardSchemaV1 } from "effect/StandardSchema";
 
 /** What a plug-in adds to the default pipeline. Each part is optional. */
@@ -9,7 +9,7 @@ export interface PluginParts {
   /** Runs each time an account has been chosen, so again after a failover. */
   readonly accountPolicy?: Policy<RoutedTurn>;
   /** Chooses among the accounts that can take the turn. Only one plug-in may give it. */
-  readonly strategy?: Strategy;
+  readonly strategy?: SelectionStrategy;
   /** By the name that an account gives as its `transport`. */
   readonly transports?: Readonly<Record<string, Handler<RoutedTurn>>>;
   readonly observer?: TurnObserver;

@@ -1,0 +1,61 @@
+import { createNetwork } from "@turnpike/accounts";
+import type { Stores } from "@turnpike/core";
+import { ConfigError, createAccounts, type LoadedConfig, limitsOf, timeoutsOf } from "@turnpike/gateway/internal";
+import { from, lastValueFrom, mergeMap } from "rxjs";
+import { type Finding, probeAccount } from "../check/probe-account.js";
+import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
+import { formatJson, formatTable } from "../output/table.js";
+import { stderrLogger, withState } from "../with-state.js";
+
+const PROBES_AT_ONCE = 8;
+
+type CheckFlags = ConfigOption & { readonly offline?: boolean; readonly json?: boolean };
+
+interface AccountReport {
+  readonly id: string;
+  readonly findings: readonly Finding[];
+}
+
+export async function check(flags: CheckFlags): Promise<never> {
+  let accounts: AccountReport[];
+  try {
+    const loaded = await readConfig(findConfigFile(flags));
+    await loaded.options();
+    // A probe may refresh a login, which takes the same lock as a running gateway does.
+    accounts = await withState(loaded.config, (stores) => probeAll(loaded.config, stores, flags)).catch((error) =>
+      Promise.reject(loaded.locate(error)),
+    );
+  } catch (error) {
+    if (flags.json && error instanceof ConfigError) console.log(formatJson({ ok: false, problems: error.problems }));
+    throw error;
+  }
+  const ok = !process.exitCode && accounts.every(({ findings }) => findings.every(({ result }) => result !== "failed"));
+  if (flags.json) console.log(formatJson({ ok, accounts }));
+  else {
+    const rows = accounts.flatMap(({ id, findings }) =>
+      findings.map(({ step, result, detail }) => [id, step, result, detail]),
+    );
+    console.log(`The config is valid, with ${accounts.length} ${accounts.length === 1 ? "account" : "accounts"}.`);
+    if (rows.length > 0) console.log(`\n${formatTable(["ACCOUNT", "STEP", "RESULT", "DETAIL"], rows)}`);
+  }
+  // A plug-in's timer or socket must not keep the process alive.
+  return new Promise(() => process.stdout.write("", () => process.exit(ok ? 0 : 1)));
+}
+
+async function probeAll(
+  config: LoadedConfig["config"],
+  { locks }: Stores,
+  { offline }: CheckFlags,
+): Promise<AccountReport[]> {
+  const timeouts = timeoutsOf(config);
+  const network = createNetwork({ connectTimeoutMs: timeouts.connectMs });
+  const context = { network, timeouts, limits: limitsOf(config) };
+  const accounts = createAccounts(config, { network, locks, logger: stderrLogger, env: process.env });
+  const reports: AccountReport[] = accounts.map(({ id }) => ({ id, findings: [] }));
+  if (offline) return reports;
+  const probes = mergeMap(async (account: (typeof accounts)[number], index) => {
+    reports[index] = { id: account.id, findings: await probeAccount(account, context) };
+  }, PROBES_AT_ONCE);
+  await lastValueFrom(from(accounts).pipe(probes));
+  return reports;
+}

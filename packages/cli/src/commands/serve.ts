@@ -1,0 +1,58 @@
+import { createGateway } from "@turnpike/gateway";
+import { type Address, Keyring, openState, readAddress } from "@turnpike/gateway/internal";
+import { createLogger } from "@turnpike/ops";
+import { DEFAULT_ADDRESS } from "../address.js";
+import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
+import { makeFirstKeys } from "../serve/first-keys.js";
+import { httpServer, listen } from "../serve/listen.js";
+import { reloadOn, reloadRequests } from "../serve/reload.js";
+import { logStrayErrors } from "../serve/stray-errors.js";
+
+export async function serve(flags: ConfigOption & { readonly listen?: string }): Promise<never> {
+  const file = findConfigFile(flags);
+  const requests = reloadRequests(file);
+  const loaded = await readConfig(file);
+  const { config } = loaded;
+  const address = flags.listen === undefined ? (config.listen ?? DEFAULT_ADDRESS) : parseListen(flags.listen);
+  const logger = createLogger(config.log);
+  logStrayErrors(logger);
+  const options = await loaded.options();
+  const stores = await openState(config, logger);
+  const gateway = await (async () => createGateway({ ...options, stores, logger }))().catch((error) =>
+    Promise.reject(loaded.locate(error)),
+  );
+
+  const stopRequested = nextStopSignal();
+  const server = httpServer(gateway.handleRequest).on("upgrade", gateway.handleUpgrade);
+  const url = await listen(server, address, '--listen or "listen"');
+  const adminAddress = config.admin?.listen;
+  const adminUrl = adminAddress
+    ? await listen(httpServer(gateway.handleAdminRequest), adminAddress, '"admin.listen"')
+    : url;
+  const greeting = [
+    ...makeFirstKeys(config, new Keyring(stores)),
+    `Turnpike is listening on ${url}`,
+    `Clients use ${url}/v1 and the dashboard is at ${adminUrl}/admin/`,
+  ];
+  console.log(greeting.join("\n"));
+  const reloads = reloadOn(requests, file, gateway, logger);
+
+  const signal = await stopRequested;
+  logger.info({ signal }, "Stopping once the running turns have ended. A second signal ends them now.");
+  reloads.unsubscribe();
+  // The port stays open meanwhile, so that /readyz can tell a load balancer why turns are refused.
+  const isDrained = await Promise.race([gateway.close().then(() => true), nextStopSignal().then(() => false)]);
+  await stores.close();
+  // A plug-in's timer or socket must not keep the process alive.
+  process.exit(isDrained ? 0 : 1);
+}
+
+function parseListen(text: string): Address {
+  const address = readAddress(text);
+  if (address) return address;
+  throw new Error("--listen must be an address such as 127.0.0.1:8080, or a port.");
+}
+
+function nextStopSignal(): Promise<string> {
+  return new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+}

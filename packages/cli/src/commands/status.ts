@@ -1,0 +1,76 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AccountStatus } from "@turnpike/core";
+import { hashKey, Keyring, type LoadedConfig } from "@turnpike/gateway/internal";
+import { DEFAULT_ADDRESS, urlOf } from "../address.js";
+import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
+import { type Cell, formatJson, formatTable } from "../output/table.js";
+import { withState } from "../with-state.js";
+
+const ANSWER_TIMEOUT_MS = 10_000;
+/** For a running gateway to notice a new key in the state. */
+const PICK_UP_MS = 3000;
+const BORROWED_KEY_TTL_MS = 30_000;
+const USABLE: readonly AccountStatus["state"][] = ["ready", "cooling", "resting"];
+
+export async function status(flags: ConfigOption & { readonly url?: string; readonly json?: boolean }): Promise<void> {
+  const { url, accounts } = await fetchStatus(flags);
+  const header = ["ACCOUNT", "KIND", "PRIORITY", "STATE", "RUNNING", "QUOTA USED", "DETAIL"];
+  console.log(flags.json ? formatJson({ url, accounts }) : formatTable(header, accounts.map(toRow)));
+  if (!accounts.some(({ state }) => USABLE.includes(state))) throw new Error("No account can take a turn now.");
+}
+
+async function fetchStatus(
+  flags: ConfigOption & { readonly url?: string },
+): Promise<{ url: string; accounts: AccountStatus[] }> {
+  const given = flags.url?.replace(/^(?!https?:\/\/)/, "http://").replace(/(\/v1|\/admin)?\/*$/, "");
+  const ownKey = process.env.TURNPIKE_ADMIN_KEY?.trim();
+  if (given && ownKey) return read(given, await ask(given, ownKey));
+
+  const config = await readConfigWithoutSecrets(flags);
+  const { host, port } = config.admin?.listen ?? config.listen ?? DEFAULT_ADDRESS;
+  if (!given && port === 0) throw new Error("The config leaves the port to chance. Give the address with --url.");
+  const url = given ?? urlOf({ host: host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host, port });
+  const key = ownKey || config.admin?.key;
+  return read(url, await (key ? ask(url, key) : askWithBorrowedKey(url, config)));
+}
+
+/** Only the hash of a generated admin key is kept. Whoever can write the state may make a key anyway, so this does. */
+function askWithBorrowedKey(url: string, config: LoadedConfig["config"]): Promise<Response> {
+  return withState(config, async (stores) => {
+    const keyring = new Keyring(stores);
+    const key = keyring.create("admin", { id: "turnpike status" }, BORROWED_KEY_TTL_MS);
+    try {
+      for (const giveUpAt = Date.now() + PICK_UP_MS; ; await sleep(100)) {
+        const response = await ask(url, key);
+        if (response.status !== 401 || Date.now() > giveUpAt) return response;
+      }
+    } finally {
+      keyring.revoke(hashKey(key));
+    }
+  });
+}
+
+function ask(url: string, key: string): Promise<Response> {
+  const init = { headers: { authorization: `Bearer ${key}` }, signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) };
+  return fetch(`${url}/admin/api/accounts`, init).catch((error) => {
+    throw new Error(`No gateway answers at ${url} (${error.cause?.code ?? error.name}). Start it, or give --url.`);
+  });
+}
+
+async function read(url: string, response: Response): Promise<{ url: string; accounts: AccountStatus[] }> {
+  if (response.status === 401)
+    throw new Error(`The gateway at ${url} refused the admin key. Set TURNPIKE_ADMIN_KEY to its key.`);
+  const body = (await response.json().catch(() => null)) as { accounts?: AccountStatus[] } | null;
+  if (body?.accounts) return { url, accounts: body.accounts };
+  throw new Error(`${url} answered ${response.status}, and has no admin API. Give the admin address with --url.`);
+}
+
+function toRow({ id, kind, priority, state, inFlight, quota, cause, until, spentModels }: AccountStatus): Cell[] {
+  const time = (at: number): string => `${new Date(at).toISOString().slice(0, 19)}Z`;
+  const detail = [
+    [cause, until && `until ${time(until)}`].filter(Boolean).join(" "),
+    ...spentModels.map((spent) => `${spent.model} spent until ${time(spent.until)}`),
+  ];
+  const used = quota.map(({ name, usedPercent }) => `${name} ${Math.round(usedPercent)}%`).join(", ");
+  return [id, kind, priority, state, inFlight, used, detail.filter(Boolean).join("; ")];
+}

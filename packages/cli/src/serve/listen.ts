@@ -1,0 +1,29 @@
+import { once } from "node:events";
+import { createServer, type RequestListener, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Address } from "@turnpike/gateway/internal";
+import { urlOf } from "../address.js";
+
+/** Longer than a load balancer's usual minute, so that it is never Turnpike that closes a connection about to be used. */
+const KEEP_ALIVE_MS = 75_000;
+const BACKLOG = 4096;
+
+const CAUSES: Readonly<Record<string, string>> = {
+  EADDRINUSE: "the port is already in use. Stop the other program, or choose another port",
+  EACCES: "this user may not open that port. Choose one above 1023",
+  EADDRNOTAVAIL: "this machine does not have that address. Choose one that it has",
+  ENOTFOUND: "the host name is not known. Give an address",
+};
+
+/** Node's limit on a whole request is off, since it would cut a long upload. The gateway has its own. */
+export function httpServer(listener: RequestListener): Server {
+  return createServer({ requestTimeout: 0, headersTimeout: 60_000, keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+}
+
+/** Resolves with the server's URL. `setting` is where the operator can change the address. */
+export async function listen(server: Server, address: Address, setting: string): Promise<string> {
+  await once(server.listen({ ...address, backlog: BACKLOG }), "listening").catch(({ code }) => {
+    throw new Error(`Cannot listen on ${urlOf(address)} (${code}): ${CAUSES[code] ?? "check it"} with ${setting}.`);
+  });
+  return urlOf({ host: address.host, port: (server.address() as AddressInfo).port });
+}

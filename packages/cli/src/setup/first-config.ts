@@ -1,0 +1,76 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { AccountOptions } from "@turnpike/gateway";
+import { ConfigError, checkConfig, hashKey, newKey } from "@turnpike/gateway/internal";
+import { parse, stringify } from "yaml";
+import { DEFAULT_ADDRESS, urlOf } from "../address.js";
+import { DEFAULT_CONFIG_FILE } from "../find-config.js";
+
+/** Writes a commented config with these accounts and one new client key, and says how to go on. */
+export async function writeFirstConfig(
+  file: string,
+  accounts: readonly AccountOptions[],
+  replace = false,
+): Promise<void> {
+  const key = newKey("client");
+  const text = configText(accounts, hashKey(key));
+  checkConfig(
+    () => parse(text),
+    dirname(file),
+    process.env,
+    (problems) => new ConfigError(problems),
+  );
+  await mkdir(dirname(file), { recursive: true });
+  const content = file.endsWith(".json") ? `${JSON.stringify(parse(text), null, 2)}\n` : text;
+  await writeFile(file, content, { flag: replace ? "w" : "wx", mode: 0o600 });
+  console.log(nextSteps(file, accounts, key));
+}
+
+function configText(accounts: readonly AccountOptions[], keyHash: string): string {
+  return `# Turnpike's config. "turnpike check" tries it, and a running gateway reloads it when it changes.
+# \${NAME} is read from the environment, and paths start at this file's folder.
+
+listen: ${DEFAULT_ADDRESS.host}:${DEFAULT_ADDRESS.port}
+
+# The pool. When one account fails or is spent, a turn moves to the next. Each may also have:
+#   priority: 1            lower goes first
+#   transport: websocket   gives HTTP clients cached sockets too (default: auto)
+#   maxConcurrent: 64
+${stringify({ accounts }, { lineWidth: 0 })}
+# Who may call. Only the key's hash is kept here. "turnpike keys create ID" makes more keys.
+clients:
+  - id: me
+    keyHash: "${keyHash}"
+    # tokensPerDay: 5000000
+
+# timeouts: { connect: 15s, firstEvent: 60s, idle: 10m, turn: 60m }
+# plugins: [{ module: ./my-policy.js }]
+`;
+}
+
+function nextSteps(file: string, accounts: readonly AccountOptions[], key: string): string {
+  const baseUrl = `${urlOf(DEFAULT_ADDRESS)}/v1`;
+  return `Wrote ${file} with: ${accounts.map(({ id }) => id).join(", ")}.
+
+1. Start the gateway:
+
+turnpike serve${file === DEFAULT_CONFIG_FILE ? "" : ` --config ${JSON.stringify(file)}`}
+
+2. Give your clients this key. It is shown only this once:
+
+export TURNPIKE_KEY=${key}
+
+3. For Codex, put this in ~/.codex/config.toml, with its first line above any [section]:
+
+model_provider = "turnpike"
+
+[model_providers.turnpike]
+name = "Turnpike"
+base_url = "${baseUrl}"
+env_key = "TURNPIKE_KEY"
+supports_websockets = true
+
+4. For the OpenAI SDK:
+
+new OpenAI({ baseURL: "${baseUrl}", apiKey: process.env.TURNPIKE_KEY })`;
+}

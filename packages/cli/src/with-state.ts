@@ -1,0 +1,26 @@
+import type { Logger, Stores } from "@turnpike/core";
+import { type LoadedConfig, openState } from "@turnpike/gateway/internal";
+
+/** For a command: stdout is its result, so what goes wrong on the side is said on stderr. */
+export const stderrLogger: Logger = { info: () => {}, warn: report, error: report };
+
+function report(fields: object, message: string): void {
+  console.error(`${message} ${JSON.stringify(fields)}`);
+}
+
+/** Resolves once what `work` changed is saved. A store that failed meanwhile makes the exit code 1. */
+export async function withState<Result>(
+  config: LoadedConfig["config"],
+  work: (stores: Stores) => Result | Promise<Result>,
+): Promise<Result> {
+  const error: Logger["error"] = (fields, message) => {
+    report(fields, message);
+    process.exitCode = 1;
+  };
+  const stores = await openState(config, { ...stderrLogger, error });
+  try {
+    return await work(stores);
+  } finally {
+    await stores.close();
+  }
+}
