@@ -133,6 +133,22 @@ describe("the dashboard", () => {
     await shows(section(page, "Turns")).toMatch(/completed.*Output began/s);
   });
 
+  it("shows the time that a turn waits for a full account", async () => {
+    const { origin, connect, a } = await startGateway({ accounts: [{ id: "a", maxConcurrent: 1 }] });
+    const page = await open(origin);
+    const gate = createGate();
+    a.once(faults.hold(gate));
+    (await connect()).start({ input: "first" });
+    await gate.reached;
+    (await connect()).start({ model: "queued", input: "second" });
+
+    await page.getByRole("row", { name: "queued" }).getByRole("button").click();
+    const attempts = page.getByRole("list", { name: "Attempts" });
+    await shows(attempts).toContain("Waiting");
+    gate.release();
+    await shows(attempts).toMatch(/Waiting for an account.*Output began/s);
+  });
+
   it("shows a model name and a client id that hold HTML as text", async () => {
     const [id, model] = ['<img src="x" id="client">', '<b id="model">=1+1</b>'];
     const { origin, connect } = await startGateway({ clients: [{ id, key: CLIENT_KEY }] });

@@ -7,7 +7,7 @@ export const whole = (count: number): string => WHOLE.format(count);
 export const clock = (unixMs: number): string => CLOCK.format(unixMs);
 
 /** Has no currency sign, because the prices are the operator's own. */
-export const money = (amount: number): string => amount.toFixed(amount > 0 && amount < 1 ? 4 : 2);
+export const money = (amount: number): string => amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2);
 
 /** Turns a name such as `rate_limited` into words. */
 export const words = (name: string): string => name.replaceAll("_", " ");

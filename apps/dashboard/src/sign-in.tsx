@@ -37,14 +37,16 @@ export function SignIn({ notice, onAccepted }: Props): VNode {
     <main class="sign-in">
       <form class="card" onSubmit={submit}>
         <Brand />
-        <p class="muted">See the pool's accounts, its turns and its usage.</p>
+        <p class="muted">Accounts, turns and usage, as they happen.</p>
         <label for="key">Admin key</label>
         <input id="key" ref={input} type="password" autocomplete="current-password" required />
         <Problem message={problem} />
         <button type="submit" class="primary">
           Sign in
         </button>
-        <p class="muted small">The key is kept in this tab only, until you close it.</p>
+        <p class="muted small">
+          It is <code>admin.key</code> in the config, or the key that the first start printed. Only this tab keeps it.
+        </p>
       </form>
     </main>
   );

@@ -24,6 +24,7 @@ export function Chart({ spec, series }: { spec: ChartSpec; series: Series }): VN
   }, [spec]);
   useEffect(() => plot.current?.setData(plotData(spec, series)), [spec, series]);
 
+  const isBlank = spec.measures.every(({ read }) => !read(series.total));
   const pointed = series.points.find(({ at }) => at === cursorAt);
   return (
     <figure class="card chart">
@@ -41,7 +42,7 @@ export function Chart({ spec, series }: { spec: ChartSpec; series: Series }): VN
           );
         })}
       </p>
-      <div ref={frame} class="plot" aria-hidden="true" />
+      <div ref={frame} class={isBlank ? "plot blank" : "plot"} aria-hidden="true" />
     </figure>
   );
 }

@@ -35,7 +35,7 @@ export function plotOptions(spec: ChartSpec, onCursor: (at: number | undefined) 
     width: 0,
     height: PLOT_HEIGHT,
     ms: 1,
-    padding: [8, 8, 0, 0],
+    padding: [8, 24, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: "traffic" } },
     hooks: { setCursor: [({ cursor: { idx }, data }) => onCursor(typeof idx === "number" ? data[0][idx] : undefined)] },

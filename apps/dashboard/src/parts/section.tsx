@@ -11,9 +11,10 @@ interface Props<Data> {
 }
 
 /** A titled part of the page, with its loading and error states. */
-export function Section<Data>({ title, note, controls, source: { data, error }, children }: Props<Data>): VNode {
+export function Section<Data>({ title, note, controls, source, children }: Props<Data>): VNode {
+  const { data, error, outdated } = source;
   return (
-    <section id={title.toLowerCase()} aria-label={title} tabIndex={-1}>
+    <section id={title.toLowerCase()} aria-label={title} aria-busy={outdated} tabIndex={-1}>
       <header>
         <h2>{title}</h2>
         <span class="muted note">{note}</span>

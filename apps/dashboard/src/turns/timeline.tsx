@@ -33,9 +33,15 @@ export function Timeline({ turn }: { turn: TurnView }): VNode {
           The client was told: <Cause failure={turn.failure} />
         </p>
       )}
-      <p class="muted small">
-        <code>{turn.id}</code> · {describe(turn).join(" · ")}
-      </p>
+      <footer class="muted small">
+        <p>
+          <code>{turn.id}</code> · {describe(turn).join(" · ")}
+        </p>
+        <p aria-hidden="true">
+          <span class="key bad">failed</span> <span class="key info">before output</span>{" "}
+          <span class="key good">output</span>
+        </p>
+      </footer>
     </div>
   );
 }
@@ -60,7 +66,7 @@ function Attempt({ turn, attempt, to }: Omit<Step, "from"> & { attempt: AttemptS
       </div>
       <div class="track" aria-hidden="true">
         <Bar turn={turn} from={startedAt} to={to} tone={failure ? "bad" : "info"} />
-        {outputAt !== undefined && <Bar turn={turn} from={outputAt} to={to} tone={failure ? "warn" : "good"} />}
+        {outputAt !== undefined && <Bar turn={turn} from={outputAt} to={to} tone="good" />}
       </div>
       <span class="number">{duration(to - startedAt)}</span>
       <p class="story small">
@@ -90,7 +96,7 @@ function Bar({ turn, from, to, tone }: Step & { tone: string }): VNode {
 }
 
 function Cause({ failure: { reason, blame, phase, status, code, message } }: { failure: FailureSummary }): VNode {
-  const details = [status, code, `${blame}'s fault`, `in ${phase}`].filter(Boolean).join(", ");
+  const details = [status, code, `${blame}'s fault`, `${phase} phase`].filter(Boolean).join(", ");
   return (
     <>
       <strong class="failure">{REASONS[reason]}</strong> <span class="muted">({details})</span> {message}

@@ -1,6 +1,6 @@
 import "./turns.css";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { TurnFilter, TurnList } from "../../api.js";
 import { whole } from "../format.js";
 import { Choice, Search } from "../parts/controls.js";
@@ -23,6 +23,11 @@ export function Turns(): VNode {
   const held = openId !== undefined || pointedAt || focused;
   const path = `turns?${new URLSearchParams({ show, search })}`;
   const source = usePoll<TurnList>(path, 1000, held);
+
+  // A row that was opened just as another list arrived must not hold that one still.
+  useEffect(() => {
+    if (!source.data?.turns.some(({ id }) => id === openId)) setOpenId(undefined);
+  }, [source.data, openId]);
 
   const ask = (nextSearch: string, nextShow: TurnFilter): void => {
     setOpenId(undefined);

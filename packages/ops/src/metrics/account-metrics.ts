@@ -13,7 +13,7 @@ export function accountFamilies(accounts: readonly AccountStatus[]): Family[] {
       accounts.map(({ id, state, cause = "none" }) => ({ labels: { account: id, state, cause }, value: 1 })),
     ),
     family(
-      "turnpike_account_turns_running",
+      "turnpike_account_running_turns",
       "Turns that the account is serving.",
       accounts.map(({ id, inFlight }) => ({ labels: { account: id }, value: inFlight })),
     ),

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { accountStatus, completed, failed, newTurn, play, poolOf, saved, serve } from "../../test/fixtures.js";
+import { accountStatus, completed, failed, play, poolOf, saved, serve } from "../../test/fixtures.js";
 import { createMetrics } from "../index.js";
 
 const spent = accountStatus("a", {
@@ -22,13 +22,11 @@ describe("createMetrics", () => {
   it("counts turns, saves, attempts, tokens and times", async () => {
     const { observer, scrape } = await start();
     play(observer, completed({ firstOutputMs: 250, cost: undefined }), saved({ firstOutputMs: 251 }), failed());
-    observer.started(newTurn());
     expect(await scrape()).toEqual(
       expect.arrayContaining([
         'turnpike_turns_total{outcome="completed",via="http"} 2',
         'turnpike_turns_total{outcome="failed",via="http"} 1',
         'turnpike_turns_total{outcome="cancelled",via="websocket"} 0',
-        "turnpike_turns_running 1",
         "turnpike_saved_turns_total 1",
         "turnpike_unpriced_turns_total 1",
         "turnpike_cost_total 0.5",
@@ -51,7 +49,7 @@ describe("createMetrics", () => {
       expect.arrayContaining([
         'turnpike_account_state{account="a",state="spent",cause="spent"} 1',
         'turnpike_account_state{account="say \\"b\\"\\n",state="ready",cause="none"} 1',
-        'turnpike_account_turns_running{account="a"} 2',
+        'turnpike_account_running_turns{account="a"} 2',
         'turnpike_account_quota_used_ratio{account="a",window="primary"} 1',
         'turnpike_account_quota_reset_timestamp_seconds{account="a",window="primary"} 1900000000',
         "turnpike_history_bytes 7",

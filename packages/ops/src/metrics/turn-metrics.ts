@@ -14,7 +14,6 @@ export class TurnMetrics implements TurnObserver {
   readonly #tokens = new Tally();
   readonly #firstOutput = new Durations();
   readonly #duration = new Durations();
-  #running = 0;
   #saved = 0;
   #unpriced = 0;
   #estimated = 0;
@@ -29,13 +28,8 @@ export class TurnMetrics implements TurnObserver {
     this.#failures.add("gateway", "internal", 0);
   }
 
-  started(): void {
-    this.#running++;
-  }
-
   ended(summary: TurnSummary): void {
     const { failure, tokens, accountId } = summary;
-    this.#running--;
     this.#turns.add(summary.outcome, summary.via, 1);
     if (failure) this.#failures.add(failure.blame, failure.reason, 1);
     if (wasSaved(summary)) this.#saved++;
@@ -58,7 +52,6 @@ export class TurnMetrics implements TurnObserver {
   families(): Family[] {
     return [
       family("turnpike_turns_total", "Turns that ended.", this.#turns.samples("outcome", "via")),
-      family("turnpike_turns_running", "Turns that have not ended.", this.#running),
       family("turnpike_saved_turns_total", "Turns that were answered although an attempt failed.", this.#saved),
       family("turnpike_turn_failures_total", "Failures that clients saw.", this.#failures.samples("blame", "reason")),
       family("turnpike_attempts_total", "Attempts, by why they failed.", this.#attempts.samples("account", "reason")),
