@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Answer, Json, RequestRecord } from "@turnpike/testkit";
-import { CLIENTS, cleanEnvironment, runProgram, tempFolder } from "./programs.js";
+import { scratchDir } from "../../test/support/index.js";
+import { CLIENTS, cleanEnvironment, runProgram } from "./programs.js";
 
 const CODEX = join(CLIENTS, "node_modules/@openai/codex/bin/codex.js");
 const STEP_LOG = "steps.log";
@@ -54,8 +55,7 @@ export async function runCodex({ config, env, model }: CodexOptions): Promise<Co
   if (!/^model_provider = /m.test(config) || !config.includes('base_url = "http://127.0.0.1:')) {
     throw new Error(`Codex must be pointed at 127.0.0.1, but its config is:\n${config}`);
   }
-  const [cwd, CODEX_HOME] = [tempFolder(), tempFolder()];
-  writeFileSync(join(CODEX_HOME, "config.toml"), config);
+  const [cwd, CODEX_HOME] = [scratchDir(), scratchDir({ "config.toml": config })];
   const args = [CODEX, "exec", "--json", "--skip-git-repo-check", "--sandbox", "workspace-write"];
   args.push(
     ...NO_SIDE_TRAFFIC.flatMap((setting) => ["--config", setting]),

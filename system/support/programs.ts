@@ -1,9 +1,8 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { scratchDir } from "../../test/support/index.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const CLIENTS = join(ROOT, "system/clients");
@@ -20,16 +19,9 @@ export function node24(): string {
   return path;
 }
 
-/** An empty folder that is removed when the test ends. */
-export function tempFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "turnpike-system-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
-  return folder;
-}
-
 /** An environment with an empty home, and none of the developer's keys, logins or proxies. */
 export function cleanEnvironment(): { PATH: string; HOME: string } {
-  return { PATH: process.env.PATH ?? "", HOME: tempFolder() };
+  return { PATH: process.env.PATH ?? "", HOME: scratchDir() };
 }
 
 /** Resolves with a program's standard output, or rejects with all that it printed. It ends with the test at the latest. */
