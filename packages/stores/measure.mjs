@@ -24,9 +24,19 @@ async function measure(name, calls, work) {
 
 /** A turn of one of 50 clients, 10 accounts and 3 models. */
 const turn = (n, day = 0) => ({
-  ...{ id: `req_${n}`, call: "create", via: "http", outcome: "completed", estimated: false, cost: 0.01 },
-  ...{ clientId: `c${n % 50}`, accountId: `a${Math.floor(n / 50) % 10}`, model: `m${Math.floor(n / 500) % 3}` },
-  ...{ startedAt: Date.now() - day * DAY_MS, firstOutputMs: 300, waitedMs: 0, durationMs: 900 },
+  id: `req_${n}`,
+  call: "create",
+  via: "http",
+  outcome: "completed",
+  estimated: false,
+  cost: 0.01,
+  clientId: `c${n % 50}`,
+  accountId: `a${Math.floor(n / 50) % 10}`,
+  model: `m${Math.floor(n / 500) % 3}`,
+  startedAt: Date.now() - day * DAY_MS,
+  firstOutputMs: 300,
+  waitedMs: 0,
+  durationMs: 900,
   attempts: [{ accountId: "a", transport: "websocket", reused: true, delta: true, deflate: true }],
   tokens: { input: 900, cached: 800, output: 100, reasoning: 50, total: 1000 },
 });

@@ -59,9 +59,12 @@ describe("openStores on SQLite", () => {
     for (let turn = 0; turn < 900; turn++) gateway.usage.add(sampleTurn({ startedAt: Date.now() - 201 * DAY_MS }));
     gateway.usage.add(sampleTurn({ startedAt: Date.now() - 199 * DAY_MS }));
     await gateway.close();
+    const forever = await open({ stateDir: gateway.stateDir, retentionDays: Number.POSITIVE_INFINITY });
+    forever.usage.add(sampleTurn({ startedAt: 0 }));
+    await forever.close();
     const command = await open({ stateDir: gateway.stateDir });
-    await eventually(() => rowsIn(gateway.stateDir, "turns")).toBe(1);
-    expect(await turnsIn(command)).toBe(901);
+    await eventually(() => rowsIn(gateway.stateDir, "turns")).toBe(2);
+    expect(await turnsIn(command)).toBe(902);
   });
 
   it("forgets an owner after the upstream has forgotten the response", async () => {

@@ -11,7 +11,7 @@ export interface StoresOptions {
   readonly stateDir: string;
   /** A `redis://` or `rediss://` URL, through which replicas share their state. */
   readonly redisUrl?: string | undefined;
-  /** How long the row of a single turn is kept. Daily totals are kept for good. Default: 90 days. */
+  /** How long the row of a single turn is kept, or `Infinity`. Daily totals are kept for good. Default: 90 days. */
   readonly retentionDays?: number | undefined;
   readonly logger: Logger;
 }

@@ -35,9 +35,7 @@ export function connect(path: string): Database.Database {
   try {
     // In WAL mode NORMAL syncs at checkpoints only. A commit outlives the process; a power cut can undo the last few.
     connection.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = NORMAL`);
-    connection.exec(
-      "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432",
-    );
+    connection.exec("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432");
     transact(connection, () => migrate(connection, path));
     return connection;
   } catch (error) {

@@ -5,10 +5,10 @@ import { DAY_MS } from "../replication/entry.js";
 import type { Disk } from "./disk.js";
 
 const MAX_QUEUED_ROWS = 100_000;
-const COLUMN_COUNT = 21;
-// A batch crosses into libsql as one JSON string, which costs less than binding each value.
-const SAVE = `INSERT INTO turns SELECT ${Array.from({ length: COLUMN_COUNT }, (_, index) => `value->>${index}`).join()},
-  (value->>1) + ?2 FROM json_each(?1)`;
+const COLUMNS = Array.from({ length: 21 }, (_, index) => `turn->>${index}`);
+// A batch crosses into libsql as one JSON string. Each row is parsed once, to jsonb, and not once for every column.
+const SAVE = `WITH batch AS MATERIALIZED (SELECT jsonb(value) AS turn FROM json_each(?1))
+  INSERT INTO turns SELECT ${COLUMNS.join()}, (turn->>1) + ?2 FROM batch`;
 
 /** One row for each turn, queued in memory and written in batches. */
 export class TurnTable {
