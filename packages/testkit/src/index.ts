@@ -8,6 +8,7 @@ export {
 } from "./client/connect-client.js";
 export type { RunningTurn, TurnResult } from "./client/running-turn.js";
 export { type ConnectProxy, type ConnectProxyOptions, startConnectProxy } from "./connect-proxy.js";
+export { type ContractTest, type TransportUnderTest, transportContract } from "./contract/transport-contract.js";
 export { collect, type Watched, watch } from "./fakes/collect.js";
 export { type FakeSend, type FakeUpstream, fakeUpstream, type Script, type Step } from "./fakes/fake-upstream.js";
 export { type FakeAnswer, responseOf, textResponse, toolCallResponse } from "./fakes/responses.js";
