@@ -4,6 +4,7 @@ export { excuseSuspension } from "./attempt/excuse-suspension.js";
 export { failOnSilence } from "./attempt/fail-on-silence.js";
 export { noReplayAfterOutput } from "./attempt/no-replay-after-output.js";
 export { deadline } from "./deadline.js";
+export * from "./guard-tool-calls/guard-tool-calls.js";
 export { expandHistory } from "./history/expand-history.js";
 export { History } from "./history/history.js";
 export { ownStoredResponses } from "./history/own-stored-responses.js";

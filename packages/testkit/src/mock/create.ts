@@ -83,7 +83,8 @@ async function decideAnswer({ record, scripted }: Exchange, account: MockAccount
 
 function compact(exchange: Exchange, wire: HttpWire, account: MockAccount): void {
   const { record } = exchange;
-  record.output = [...record.context.filter((item) => item.role === "user"), compactionItem(account)];
+  const kept = exchange.scripted.items ?? record.context.filter((item) => item.role === "user");
+  record.output = [...kept, compactionItem(account)];
   exchange.finish("completed");
   const usage = usageOf(record, exchange.scripted);
   wire.reply({

@@ -12,7 +12,7 @@ export interface Answer {
   reasoning?: string;
   /** Function calls. `arguments` defaults to `{}`; with `input` instead, it is a custom tool call. */
   toolCalls?: { name: string; arguments?: Json | string; input?: string; callId?: string }[];
-  /** Output items of any other kind, sent as they are. */
+  /** Output items of any other kind, sent as they are. For a compaction, the items that it keeps. */
   items?: Json[];
   /** Ends with `response.incomplete` for this reason. */
   incomplete?: string;

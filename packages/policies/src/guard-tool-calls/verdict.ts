@@ -1,0 +1,45 @@
+import { type Turn, TurnEvent, TurnFailure } from "@turnpike/core";
+import { catchError, defer, map, type Observable, of, timeout } from "rxjs";
+import type { ToolCall } from "./tool-call.js";
+
+/** Only `true` allows a call. The client is told the text of `refuse`. */
+export type Verdict = boolean | { readonly refuse: string };
+
+export type ToolCallCheck = (call: ToolCall, turn: Turn) => Verdict | Promise<Verdict>;
+
+/** Emits once: the refusal, or `undefined` for a call that is allowed. */
+export function judge(ask: () => ReturnType<ToolCallCheck>, timeoutMs: number): Observable<TurnFailure | undefined> {
+  return defer(async () => ask()).pipe(
+    map((verdict) => {
+      if (verdict === true) return undefined;
+      return refusal((verdict && verdict.refuse) || "The gateway's rules do not allow it.");
+    }),
+    // An error's text may quote the call.
+    catchError((error) => of(refusal(`Its check threw ${error instanceof Error ? error.name : "a value"}.`, error))),
+    timeout({ first: timeoutMs, with: () => of(refusal(`Its check took longer than ${timeoutMs} ms.`)) }),
+  );
+}
+
+export function refusal(why: string, cause?: unknown): TurnFailure {
+  return new TurnFailure({
+    blame: "client",
+    phase: "output",
+    // In a stream that has begun, Codex retries on any code that it does not know to be final.
+    code: "invalid_prompt",
+    type: "tool_call_refused",
+    message: `A tool call was refused. ${why}`,
+    cause,
+  });
+}
+
+/** The turn's ending. It keeps the usage of the upstream's own, so that the tokens count, and nothing of its output. */
+export function refusedEnding(failure: TurnFailure, upstreams: TurnEvent | undefined): TurnEvent {
+  const response = {
+    id: upstreams?.responseId,
+    status: "failed",
+    output: [],
+    error: { code: failure.code, message: failure.message },
+    usage: upstreams?.response?.get("usage"),
+  };
+  return TurnEvent.of({ type: "response.failed", response }).withFailure(failure);
+}
