@@ -24,6 +24,12 @@ export function createProgram(): Command {
     .option("--listen <address>", "such as 127.0.0.1:8080, in place of the config's; port 0 takes a free one")
     .action(async (options) => (await import("./commands/serve.js")).serve(options));
 
+  program
+    .command("demo")
+    .description("play faults through the gateway on a mock upstream; needs no key or network")
+    .option("--watch", "keep traffic flowing, and serve the dashboard")
+    .action(async (options) => (await import("@turnpike/demo")).runDemo(options));
+
   command("init", "write a config from this environment's keys or Codex login")
     .option("--force", "replace a config that is there")
     .action(async (options) => (await import("./commands/init.js")).init(options));
