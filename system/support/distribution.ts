@@ -1,0 +1,60 @@
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { ROOT } from "./programs.js";
+
+/** What to give `npm install`. */
+export interface Distribution {
+  tarball: string;
+  git: string;
+}
+
+export interface Installation {
+  /** A project in which `turnpike` can be imported. */
+  project: string;
+  /** The path of the `turnpike` command. */
+  command: string;
+}
+
+/** Keeps the developer's registry settings, but not what npm tells its scripts about this checkout. */
+async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
+  const { npm_config_local_prefix: _, PATH = "", ...env } = process.env;
+  const ownTools = PATH.split(":").filter((folder) => !folder.startsWith(join(ROOT, "node_modules")));
+  // A global install from git makes npm warn once for each file that it was unpacking.
+  const options = { cwd, env: { ...env, PATH: ownTools.join(":") }, maxBuffer: Infinity };
+  return (await promisify(execFile)(program, args, options)).stdout;
+}
+
+/** Commits the working tree, as it is now, to a new repository under `folder`, and packs a clean install of that. */
+export async function distribute(folder: string): Promise<Distribution> {
+  const source = join(folder, "source");
+  const files = await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  for (const file of files.split("\0")) {
+    if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(source, file));
+  }
+  await run(source, "git", "init");
+  await run(source, "git", "add", ".");
+  const settings = ["user.name=Test", "user.email=test@localhost", "commit.gpgsign=false"];
+  await run(source, "git", ...settings.flatMap((setting) => ["-c", setting]), "commit", "--message", "Snapshot");
+
+  await run(source, "npm", "ci", "--ignore-scripts", "--no-audit");
+  const packed = await run(source, "npm", "pack", "--silent");
+  return { tarball: join(source, packed.trim().split("\n").at(-1) ?? ""), git: `git+${pathToFileURL(source)}` };
+}
+
+/** Installs under `folder`, either globally with a prefix of its own, or as a dependency of a copy of system/consumer. */
+export async function install(spec: string, folder: string, { global }: { global: boolean }): Promise<Installation> {
+  const [project, prefix] = [join(folder, "project"), join(folder, "prefix")];
+  cpSync(join(ROOT, "system/consumer"), project, { recursive: true });
+  writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
+  await run(project, "npm", "install", "--no-audit", ...(global ? ["--global", "--prefix", prefix] : []), spec);
+
+  const modules = join(project, "node_modules");
+  if (!global) return { project, command: join(modules, ".bin/turnpike") };
+  await run(project, "npm", "install", "--no-audit", "@types/node@20");
+  // What `npm link turnpike` does.
+  symlinkSync(join(prefix, "lib/node_modules/turnpike"), join(modules, "turnpike"));
+  return { project, command: join(prefix, "bin/turnpike") };
+}
