@@ -90,9 +90,8 @@ export class GuardedTurn {
     );
     const proceed = (refused: TurnFailure | undefined): void => {
       if (this.#refusal) return;
-      if (refused) return this.#refuse(refused);
-      for (const key of keys) this.#allowed.add(key);
-      this.#takeWaiting();
+      if (refused) this.#refuse(refused);
+      else this.#allow(keys);
     };
     this.#subscriber.add(verdict.subscribe(proceed));
   }
@@ -106,6 +105,11 @@ export class GuardedTurn {
     } catch (error) {
       this.#subscriber.error(error);
     }
+  }
+
+  #allow(keys: readonly string[]): void {
+    for (const key of keys) this.#allowed.add(key);
+    this.#takeWaiting();
   }
 
   #refuse(failure: TurnFailure): void {

@@ -19,7 +19,10 @@ export class HeldEvents {
   /** Takes the next event, whose whole calls the check has allowed. */
   add(event: TurnEvent): void {
     const pieceOf = isHarmless(event) ? undefined : this.#follow(event);
-    if (!pieceOf && this.#held.length === 0) return this.#emit(event);
+    if (!pieceOf && this.#held.length === 0) {
+      this.#emit(event);
+      return;
+    }
     this.#held.push({ event, pieceOf });
     this.bytes += event.bytes.length;
     if (event.kind === "terminal") this.end();

@@ -30,11 +30,10 @@ export class StreamedCall {
     return this.#allowed === undefined;
   }
 
-  isAt(other: Place): boolean {
-    const known = (["index", "id"] as const).filter(
-      (key) => other[key] !== undefined && this.#place[key] !== undefined,
-    );
-    return known.length > 0 && known.every((key) => other[key] === this.#place[key]);
+  isAt({ index, id }: Place): boolean {
+    const fits = (theirs: unknown, mine: unknown): boolean =>
+      theirs === undefined || mine === undefined || theirs === mine;
+    return fits(index, this.#place.index) && fits(id, this.#place.id);
   }
 
   add(piece: TurnEvent): void {

@@ -12,7 +12,7 @@ export function judge(ask: () => ReturnType<ToolCallCheck>, timeoutMs: number): 
   return defer(async () => ask()).pipe(
     map((verdict) => {
       if (verdict === true) return undefined;
-      return refusal((verdict && verdict.refuse) || "The gateway's rules do not allow it.");
+      return refusal((verdict ? verdict.refuse : "") || "The gateway's rules do not allow it.");
     }),
     // An error's text may quote the call.
     catchError((error) => of(refusal(`Its check threw ${error instanceof Error ? error.name : "a value"}.`, error))),

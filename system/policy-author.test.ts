@@ -1,0 +1,28 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { codeBlocksIn } from "../test/support/code-blocks.js";
+import { accountsOn, scratchDir, startMock, writeConfig } from "../test/support/index.js";
+import { distribute, install } from "./support/distribution.js";
+import { cleanEnvironment, ROOT, runProgram } from "./support/programs.js";
+import { serveInstalled } from "./support/serve-installed.js";
+
+it("takes the manual's policy, in a project of its own, through tsc, its test and turnpike serve", async () => {
+  const folder = scratchDir();
+  const { project, command } = await install((await distribute(folder)).tarball, folder, { global: false });
+  const options = { cwd: project, env: cleanEnvironment() };
+  for (const { fileName, code } of codeBlocksIn(join(ROOT, "docs/writing-a-policy.md"))) {
+    if (fileName) writeFileSync(join(project, fileName), code);
+  }
+
+  expect(await runProgram(join(ROOT, "node_modules/.bin/tsc"), [], options)).toBe("");
+  expect(await runProgram(process.execPath, ["--test", "cap-output.test.js"], options)).toMatch(/ pass 1$/m);
+
+  const mock = await startMock();
+  for (const plugin of [{ module: "./cap-output.js" }, { module: "./cap-plugin.js", options: { limit: 64 } }]) {
+    writeConfig(project, { accounts: accountsOn(mock, ["a"]), plugins: [plugin], stateDir: scratchDir() });
+    const client = await (await serveInstalled(command, options)).connect();
+    expect((await client.turn({ input: "Hi.", max_output_tokens: 9000 })).text).toBe("Hello from a.");
+  }
+  expect(mock.requests.map(({ body }) => body.max_output_tokens)).toEqual([4096, 64]);
+}, 420_000);
