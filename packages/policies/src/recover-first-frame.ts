@@ -66,14 +66,18 @@ class Recovery<T extends Turn> {
   }
 
   #recover(failure: TurnFailure, sendsBefore: number): void {
-    if (failure.reason === "all_tried") return this.#startRound(this.#failures.at(-1) ?? failure);
-    if (failure.blame === "client" || failure.reason === "internal") return this.#subscriber.error(failure);
+    if (failure.reason === "all_tried") this.#startRound(this.#failures.at(-1) ?? failure);
+    else if (failure.blame === "client" || failure.reason === "internal") this.#subscriber.error(failure);
+    else this.#moveOn(failure, sendsBefore);
+  }
+
+  #moveOn(failure: TurnFailure, sendsBefore: number): void {
     const { record } = this.#turn;
     record.sends = Math.max(record.sends, sendsBefore + 1);
-    const isPoolsAnswer = failure.phase === "admission" && failure.accountId === undefined;
-    if (isPoolsAnswer || !record.canSend) return this.#giveUp(failure);
     this.#failures.push(failure);
-    if (failure.accountId === undefined || failure.blame === "gateway") this.#startRound(failure);
+    const isPoolsAnswer = failure.phase === "admission" && failure.accountId === undefined;
+    if (isPoolsAnswer || !record.canSend) this.#giveUp(failure);
+    else if (failure.accountId === undefined || failure.blame === "gateway") this.#startRound(failure);
     else this.#sendToUntried();
   }
 
@@ -91,7 +95,10 @@ class Recovery<T extends Turn> {
     const isFree = passing.some(({ reason }) => reason === "rate_limited");
     const ceilingMs = FIRST_BACKOFF_MS * 2 ** this.#rounds++;
     const delayMs = Math.min(ceilingMs * (0.5 + Math.random() / 2), MAX_BACKOFF_MS - this.#backedOffMs);
-    if (passing.length === 0 || delayMs <= 0 || !(isFree || this.#budget.withdraw())) return this.#giveUp(last);
+    if (passing.length === 0 || delayMs <= 0 || !(isFree || this.#budget.withdraw())) {
+      this.#giveUp(last);
+      return;
+    }
     this.#roundStart = this.#failures.length;
     this.#backedOffMs += delayMs;
     const timer = setTimeout(() => this.#sendToUntried(), delayMs);

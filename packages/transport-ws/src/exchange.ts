@@ -71,7 +71,8 @@ export class Exchange implements SocketListener {
     );
   }
 
-  onEvent(event: TurnEvent): void {
+  onEvent(received: TurnEvent): void {
+    const event = this.#steers?.asRefusal(received) ?? received;
     if (event.kind === "out-of-band") {
       this.#steers?.read(event);
       if (this.#steers?.hasAccepted) this.#turn.record.commit();

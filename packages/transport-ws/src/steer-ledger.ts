@@ -1,4 +1,4 @@
-import { type Item, TurnEvent, type TurnRequest } from "@turnpike/core";
+import { classifyEvent, type Item, TurnEvent, type TurnRequest } from "@turnpike/core";
 
 interface Steer {
   readonly frame: TurnRequest;
@@ -11,6 +11,12 @@ const LOST = {
   type: "server_error",
   code: "successor_creation_failed",
   message: "The upstream did not start a response with this input. Send it again in a response.create.",
+};
+
+const UNSUPPORTED = {
+  type: "invalid_request_error",
+  code: "steering_not_supported",
+  message: "The upstream refused the steer. Send its input in a response.create once this response has ended.",
 };
 
 /** The steers on one socket whose input has been neither used nor handed back, in the order in which they went up. */
@@ -62,9 +68,17 @@ export class SteerLedger {
 
   /** Empties the ledger into one `response.steer.failed` for each steer, so that no input is lost in silence. */
   handBack(): TurnEvent[] {
-    return this.#steers.splice(0).map(({ id, frame }) => {
-      const steer = { id, previous_response_id: frame.previousResponseId, input: frame.get("input") };
-      return TurnEvent.of({ type: "response.steer.failed", sequence_number: 0, steer, error: LOST });
-    });
+    return this.#steers.splice(0).map((steer) => failed(steer, LOST));
   }
+
+  /** An upstream without steering answers the frame with a plain 400, which is not the end of the response. */
+  asRefusal(event: TurnEvent): TurnEvent | undefined {
+    const steer = event.type === "error" ? this.#steers.find(({ state }) => state === "sent") : undefined;
+    return steer && classifyEvent(event).reason === "refused" ? failed(steer, UNSUPPORTED) : undefined;
+  }
+}
+
+function failed({ id, frame }: Steer, error: object): TurnEvent {
+  const steer = { id, previous_response_id: frame.previousResponseId, input: frame.get("input") };
+  return TurnEvent.of({ type: "response.steer.failed", sequence_number: 0, steer, error });
 }

@@ -1,5 +1,5 @@
 import { type Policy, relay, type Turn, TurnEvent, type TurnRequest } from "@turnpike/core";
-import { Observable } from "rxjs";
+import { Observable, timer } from "rxjs";
 
 const INTERRUPT_GRACE_MS = 2000;
 
@@ -28,13 +28,12 @@ export function emulateControls<T extends Turn = Turn>({ passedOn }: ControlOpti
         subscriber.complete();
       };
       const onFrame = (frame: TurnRequest): void => {
-        if (frame.get("type") !== "response.interrupt")
-          return passedOn ? undefined : subscriber.next(unsupported(frame));
-        if (interrupt) return;
+        const isInterrupt = frame.get("type") === "response.interrupt";
+        if (!isInterrupt && !passedOn) subscriber.next(unsupported(frame));
+        if (!isInterrupt || interrupt) return;
         interrupt = frame;
-        if (!passedOn) return endInterrupted();
-        const timer = setTimeout(endInterrupted, INTERRUPT_GRACE_MS);
-        subscriber.add(() => clearTimeout(timer));
+        if (passedOn) subscriber.add(timer(INTERRUPT_GRACE_MS).subscribe(endInterrupted));
+        else endInterrupted();
       };
       subscriber.add(turn.controls.subscribe({ next: onFrame, error: (error) => subscriber.error(error) }));
 

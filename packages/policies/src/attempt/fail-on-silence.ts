@@ -1,6 +1,8 @@
 import { DEFAULT_TIMEOUTS, type Policy, relay, type Turn, TurnFailure, UPLOADED } from "@turnpike/core";
 import { Observable } from "rxjs";
 
+type Stage = "upload" | "first event" | "stream";
+
 export interface SilenceOptions {
   /** From the end of the upload to the first event of the response. Default: 60 s. */
   readonly firstEventMs?: number;
@@ -16,7 +18,7 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
   const { firstEventMs = DEFAULT_TIMEOUTS.firstEventMs, idleMs = DEFAULT_TIMEOUTS.idleMs } = options;
   return (next) => (turn) =>
     new Observable((subscriber) => {
-      let stage: "upload" | "first event" | "stream" = "upload";
+      let stage: Stage = "upload";
       let heardAt = Date.now();
       let timer: NodeJS.Timeout | undefined;
       const limitMs = (): number => (stage === "first event" ? firstEventMs : idleMs);
@@ -27,11 +29,8 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       };
       const check = (): void => {
         const leftMs = turn.flow.paused ? limitMs() : heardAt + limitMs() - Date.now();
-        if (leftMs > 0) return wakeIn(leftMs);
-        const setting = stage === "first event" ? "timeouts.firstEvent" : "timeouts.idle";
-        const message = `The upstream was silent for ${limitMs()} ms (${setting}).`;
-        const phase = stage === "upload" ? "upload" : "response";
-        subscriber.error(new TurnFailure({ blame: "upstream", phase, reason: "timeout", message }));
+        if (leftMs > 0) wakeIn(leftMs);
+        else subscriber.error(silence(stage, limitMs()));
       };
       wakeIn(idleMs);
       subscriber.add(() => clearTimeout(timer));
@@ -50,4 +49,15 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
         },
       });
     });
+}
+
+function silence(stage: Stage, limitMs: number): TurnFailure {
+  const setting = stage === "first event" ? "timeouts.firstEvent" : "timeouts.idle";
+  const message = `The upstream was silent for ${limitMs} ms (${setting}).`;
+  return new TurnFailure({
+    blame: "upstream",
+    phase: stage === "upload" ? "upload" : "response",
+    reason: "timeout",
+    message,
+  });
 }

@@ -27,6 +27,7 @@ function isSameFields(one: Fields, other: Fields): boolean {
   return [...new Set([...Object.keys(one), ...Object.keys(other)])].every((key) => {
     const [lacksOne, lacksOther] = [isEmpty(one[key]), isEmpty(other[key])];
     if (lacksOne || lacksOther) return lacksOne === lacksOther || BOOKKEEPING.has(key);
+    if (key === "arguments") return isExact(withoutSpace(one[key]), withoutSpace(other[key]));
     return key === "content" || key === "summary" ? isSameParts(one[key], other[key]) : isExact(one[key], other[key]);
   });
 }
@@ -36,6 +37,11 @@ function isSameParts(one: unknown, other: unknown): boolean {
   const isSamePart = (part: unknown, index: number): boolean =>
     isFields(part) && isFields(other[index]) && isSameFields(part, other[index]);
   return one.length === other.length && one.every(isSamePart);
+}
+
+/** pi parses a call's arguments and writes them again. Parsing them here would blur large numbers. */
+function withoutSpace(json: unknown): unknown {
+  return typeof json === "string" ? json.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, "$1") : json;
 }
 
 function isEmpty(value: unknown): boolean {

@@ -161,7 +161,8 @@ export class AccountPool implements PoolControl {
     const [first, second] = candidates;
     if (!first) return refuse(turn, eligible, untried, now);
     if (!second) return first.account;
-    if (own && candidates.some(({ account }) => account === own)) return own;
+    // In recovery the session's own account is merely the one that failed last.
+    if (own && !turn.excluded && candidates.some(({ account }) => account === own)) return own;
     const chosen = (this.#settings.strategy ?? byPriorityQuotaAndLoad)(candidates, turn);
     if (candidates.some(({ account }) => account === chosen?.account)) return chosen.account;
     throw new TurnFailure({

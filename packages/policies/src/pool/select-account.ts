@@ -91,9 +91,10 @@ function waitForAccount(
   const lookAgain = (): void => {
     try {
       const choice = pool.acquire(turn);
-      if (!("account" in choice)) return wait(choice);
-      stop();
-      run(choice);
+      if ("account" in choice) {
+        stop();
+        run(choice);
+      } else wait(choice);
     } catch (error) {
       subscriber.error(error);
     }

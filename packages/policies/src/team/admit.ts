@@ -98,8 +98,10 @@ function countRequest(counters: Counters, clientId: string, limit: number, now: 
   const key = `requests:${minute}:${clientId}`;
   const current = counters.get(key);
   const previous = counters.get(`requests:${minute - 1}:${clientId}`);
-  if (current + Math.ceil((previous * leftMs) / MINUTE_MS) < limit)
-    return counters.add(key, 1, (minute + 2) * MINUTE_MS);
+  if (current + Math.ceil((previous * leftMs) / MINUTE_MS) < limit) {
+    counters.add(key, 1, (minute + 2) * MINUTE_MS);
+    return;
+  }
   const retryAfterMs =
     current >= limit
       ? leftMs + MINUTE_MS / Math.max(1, limit)

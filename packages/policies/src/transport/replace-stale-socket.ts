@@ -1,8 +1,8 @@
 import type { Policy, Reason, Turn } from "@turnpike/core";
 import { orElse } from "../or-else.js";
 
-/** What a socket that went bad while it lay in the cache looks like. */
-const STALE: ReadonlySet<Reason> = new Set(["broken", "timeout", "protocol", "server_error"]);
+/** What a connection that went bad while it lay unused looks like. */
+const STALE: ReadonlySet<Reason> = new Set(["broken", "timeout", "protocol"]);
 
 /**
  * Sends once more on the same account, at no penalty, when a reused connection fails before output or a socket reports
@@ -11,7 +11,9 @@ const STALE: ReadonlySet<Reason> = new Set(["broken", "timeout", "protocol", "se
 export function replaceStaleSocket<T extends Turn = Turn>(): Policy<T> {
   return (next) => (turn) =>
     orElse(next, turn, ({ reason }) => {
-      const wasReused = turn.record.attempts.at(-1)?.socket === "reused";
-      return reason === "socket_aged" || (wasReused && STALE.has(reason)) ? next(turn) : undefined;
+      const { socket, transport } = turn.record.attempts.at(-1) ?? {};
+      // A WebSocket is tied to one server upstream, which may be the only one that is failing.
+      const looksStale = STALE.has(reason) || (reason === "server_error" && transport === "websocket");
+      return reason === "socket_aged" || (socket === "reused" && looksStale) ? next(turn) : undefined;
     });
 }

@@ -1,0 +1,109 @@
+import { createGate, faults, toolResult, transcript, waitFor } from "@turnpike/testkit";
+import { describe, expect, it } from "vitest";
+import { startGateway } from "../support/index.js";
+
+const SLOW = faults.answer({ reasoning: "Thinking.", deltas: { count: 5000, bytes: 1 }, paceMs: 5 });
+const seenLast = (mock) => transcript(mock.requests.at(-1).context);
+const after = (id, input) => ({ store: false, previous_response_id: id, input });
+
+const start = async (upstream, mock = {}, fault = SLOW) => {
+  const gateway = await startGateway({ pair: { client: "websocket", upstream }, mock });
+  gateway.a.once(fault);
+  const client = await gateway.connect();
+  const turn = client.start({ store: false, input: "go" });
+  const { id } = (await turn.next("response.created")).response;
+  await turn.next("response.output_text.delta");
+  const steer = () => client.send({ type: "response.steer", previous_response_id: id, input: "turn left" });
+  return { ...gateway, client, turn, id, steer };
+};
+
+describe("interrupt", () => {
+  it.each([
+    ["passed on", "websocket", {}, 1],
+    ["emulated for an upstream that refuses it", "websocket", { interrupt: false }, 3],
+    ["emulated over SSE", "sse", {}, 3],
+  ])("is %s, and the next turn follows the finished items", async (_name, upstream, settings, itemsSent) => {
+    const { mock, client, turn, id } = await start(upstream, settings);
+    client.send({ type: "response.interrupt", response_id: id, mode: "discard_partial_items" });
+    const { terminal } = await turn.result;
+    expect(terminal).toMatchObject({
+      type: "response.incomplete",
+      response: { id, incomplete_details: { reason: "interrupted" } },
+    });
+    await waitFor(() => mock.requests[0].outcome !== "running");
+    await client.turn(after(id, "stop"));
+    expect(seenLast(mock)).toEqual(["user: go", "reasoning", "user: stop"]);
+    expect([mock.requests[1].body.input].flat()).toHaveLength(itemsSent);
+  });
+});
+
+describe("steer", () => {
+  it("delivers the successor as a turn of its own, and remembers it", async () => {
+    const { mock, client, turn, steer, summary } = await start("websocket");
+    steer();
+    expect((await turn.result).terminal.response.incomplete_details.reason).toBe("steered");
+    const successor = await client.listen().result;
+    expect(successor.text).toBe("Hello from a.");
+    expect((await summary(1)).attempts).toMatchObject([{ socket: "adopted" }]);
+    const known = [...seenLast(mock), "assistant: Hello from a.", "user: on"];
+    mock.killSockets();
+    await client.turn(after(successor.responseId, "on"));
+    expect(seenLast(mock)).toEqual(known);
+    expect(known).toContain("user: turn left");
+  });
+
+  it.each([false, true])("puts input that waits for a tool result before it (socket lost: %s)", async (isLost) => {
+    const gate = createGate();
+    const answer = [faults.answer({ text: "On it.", toolCalls: [{ name: "ls" }] }), faults.hold(gate, "firstDelta")];
+    const { mock, client, turn, id, steer } = await start("websocket", {}, answer);
+    steer();
+    await turn.next("response.steer.accepted");
+    gate.release();
+    const { output } = await turn.result;
+    await waitFor(() => client.socket.events.some(({ type }) => type === "response.steer.pending"));
+    if (isLost) mock.killSockets();
+    await client.turn(after(id, [toolResult(output[1], "a.txt")]));
+    expect(seenLast(mock).slice(-3)).toEqual([
+      "function_call: ls {}",
+      "user: turn left",
+      "function_call_output: a.txt",
+    ]);
+  });
+
+  it.each([
+    ["over SSE", "sse", {}],
+    ["by an upstream that fails it", "websocket", { steer: "fail" }],
+    ["by an upstream that does not know it", "websocket", { steer: "unsupported" }],
+  ])("is handed back %s, and the response goes on", async (_name, upstream, settings) => {
+    const gate = createGate();
+    const { turn, steer } = await start(upstream, settings, faults.hold(gate, "firstDelta"));
+    steer();
+    expect((await turn.next("response.steer.failed")).steer.input).toBe("turn left");
+    gate.release();
+    expect(await turn.result).toMatchObject({ text: "Hello from a.", terminal: { type: "response.completed" } });
+  });
+});
+
+describe.each(["websocket", "sse"])("lanes over a %s upstream that refuses stream_id", (upstream) => {
+  it("runs y beside the first x, holds the second x, stamps each event, and lets a lane fork from another", async () => {
+    const gate = createGate();
+    const { a, mock, connect } = await startGateway({ pair: { client: "websocket", upstream } });
+    a.once(faults.hold(gate), ({ body }) => body.input === "x1");
+    const client = await connect();
+    const [x1, x2, y] = [
+      ["x", "x1"],
+      ["x", "x2"],
+      ["y", "y1"],
+    ].map(([stream_id, input]) => client.start({ store: false, stream_id, input }));
+    const { responseId } = await y.result;
+    await gate.reached;
+    expect(mock.requests.map(({ body }) => body.input).sort()).toEqual(["x1", "y1"]);
+    gate.release();
+    const lanes = await Promise.all(
+      [x1, x2, y].map(async ({ result }) => [...new Set((await result).events.map(({ stream_id }) => stream_id))]),
+    );
+    expect(lanes).toEqual([["x"], ["x"], ["y"]]);
+    await client.turn({ ...after(responseId, "z1"), stream_id: "z" });
+    expect(seenLast(mock)).toEqual(["user: y1", "assistant: Hello from a.", "user: z1"]);
+  });
+});
