@@ -68,6 +68,9 @@ export function createGateway(options: GatewayOptions): Gateway {
   let runtime: Runtime | undefined;
   const start = (stores: Stores): Runtime => (runtime = new Runtime(latest, stores, logger));
   const started = opening ? opening.then(start) : Promise.resolve(start(host.stores ?? memoryStores()));
+  const ready = started.then(() => {});
+  // The host may not be waiting for it, and an unhandled rejection would end the host's process.
+  ready.catch(({ message }) => logger.error({ cause: message }, "The gateway could not start, and answers 503."));
   const whenStarted = (serve: (runtime: Runtime) => void, refuse: () => void): void =>
     runtime ? serve(runtime) : void started.then(serve, refuse);
   const serving =
@@ -109,7 +112,7 @@ export function createGateway(options: GatewayOptions): Gateway {
       setPaused: (id, paused) => runtime?.pool.setPaused(id, paused) ?? false,
       clearCooldown: (id) => runtime?.pool.clearCooldown(id) ?? false,
     },
-    ready: started.then(() => {}),
+    ready,
     reload(next) {
       const checked = checkOptions({ stores: host.stores, ...next });
       runtime?.reload(checked);

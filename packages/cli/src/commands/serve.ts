@@ -4,7 +4,7 @@ import { createLogger } from "@turnpike/ops";
 import { DEFAULT_ADDRESS } from "../address.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
 import { makeFirstKeys } from "../serve/first-keys.js";
-import { httpServer, listen } from "../serve/listen.js";
+import { httpServer, listen, trackConnections } from "../serve/listen.js";
 import { reloadOn, reloadRequests } from "../serve/reload.js";
 import { logStrayErrors } from "../serve/stray-errors.js";
 
@@ -24,6 +24,7 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
 
   const stopRequested = nextStopSignal();
   const server = httpServer(gateway.handleRequest).on("upgrade", gateway.handleUpgrade);
+  const dropConnections = trackConnections(server);
   const url = await listen(server, address, '--listen or "listen"');
   const adminAddress = config.admin?.listen;
   const adminUrl = adminAddress
@@ -41,10 +42,15 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
   logger.info({ signal }, "Stopping once the running turns have ended. A second signal ends them now.");
   reloads.unsubscribe();
   // The port stays open meanwhile, so that /readyz can tell a load balancer why turns are refused.
-  const isDrained = await Promise.race([gateway.close().then(() => true), nextStopSignal().then(() => false)]);
+  let exitCode = 0;
+  void nextStopSignal().then(() => {
+    exitCode = 1;
+    dropConnections();
+  });
+  await gateway.close();
   await stores.close();
   // A plug-in's timer or socket must not keep the process alive.
-  process.exit(isDrained ? 0 : 1);
+  process.exit(exitCode);
 }
 
 function parseListen(text: string): Address {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import type { Address } from "@turnpike/gateway/internal";
 import { urlOf } from "../address.js";
 
@@ -26,4 +26,13 @@ export async function listen(server: Server, address: Address, setting: string):
     throw new Error(`Cannot listen on ${urlOf(address)} (${code}): ${CAUSES[code] ?? "check it"} with ${setting}.`);
   });
   return urlOf({ host: address.host, port: (server.address() as AddressInfo).port });
+}
+
+/** Returns the function that drops them all. Node's `closeAllConnections` leaves out upgraded ones. */
+export function trackConnections(server: Server): () => void {
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
+  return () => {
+    for (const socket of sockets) socket.destroy();
+  };
 }

@@ -34,7 +34,7 @@ const TimeoutsSchema = Schema.Struct({
 
 const LimitsSchema = Schema.Struct({
   maxMessage: optional(Size, "One request or event, after decompression. Default: 256MiB."),
-  maxJsonDepth: optional(Positive, "Levels of nesting in a request."),
+  maxJsonDepth: optional(Positive, "Levels of nesting in a request. Default: 256."),
   maxQueuedTurns: optional(Positive, "Turns that wait on one client socket. Default: 64."),
   maxConnections: optional(Positive, "Open client sockets and running HTTP calls. Default: 10000."),
   maxInFlight: optional(Size, "All requests that are being read, waiting or running. Default: 1GiB."),
@@ -74,7 +74,7 @@ export const ConfigSchema = Schema.Struct({
   ),
   pool: optional(
     Schema.Struct({
-      restAtPercent: optional(Percent, "An account that has used this much of a quota goes last."),
+      restAtPercent: optional(Percent, "An account that has used this much of a quota goes last. Default: 95."),
       sseLatch: optional(Period, "How long a route whose upgrade is blocked stays on SSE, or forever. Default: 10m."),
     }),
     "How accounts and routes are treated.",

@@ -36,8 +36,9 @@ function mustBe(ast: AST): string {
 function unknownKey(ast: AST, path: ConfigPath): Problem {
   const known = ast._tag === "Objects" ? ast.propertySignatures.map(({ name }) => String(name)) : [];
   const key = String(path.at(-1));
-  // In `{ apiKey:sk-123 }` and `{ apiKey sk-123 }`, YAML takes the secret for a part of the key.
-  if (/^[a-z][a-z_-]{0,23}$/i.test(key)) return { path, message: `is not a known key. ${suggest(key, known)}` };
-  const message = `has a key that is not known. Write each entry as "key: value", with a space after the colon.`;
+  // What does not look like a key may be a secret that has slipped into a key's place.
+  if (/^(?!sk-)[a-z][a-z_. -]{0,38}\d?$/i.test(key))
+    return { path, message: `is not a known key. ${suggest(key, known)}` };
+  const message = `has a key that is not known. ${suggest(key, known)}`;
   return { path: path.slice(0, -1), message };
 }

@@ -8,6 +8,7 @@ export interface ParsedYaml {
 }
 
 const QUOTE_IT = `Check the indentation and brackets, and put quotes around a value that holds \${VAR}, ": " or "#".`;
+const IN_BRACES = "Between { }, a colon needs a space after it, and a value with a comma needs quotes.";
 
 /** The parser's own messages can quote the file, and so a secret. */
 const FIXES: Partial<Record<ErrorCode, string>> = {
@@ -30,6 +31,16 @@ export function parseYaml(text: string, file: string): ParsedYaml {
   if (error) {
     throw refuse(`is not valid YAML. ${FIXES[error.code] ?? QUOTE_IT}`, lineCounter.linePos(error.pos[0]).line);
   }
+  visit(document, {
+    // `{ tokensPerDay: 5,000 }` is valid YAML, and means 5 and a key "000".
+    Pair: (_, { key, value }) => {
+      if (value !== null || !isNode(key)) return;
+      throw refuse(
+        `has an entry that is not "key: value". ${IN_BRACES}`,
+        lineCounter.linePos(key.range?.[0] ?? 0).line,
+      );
+    },
+  });
   keepNumbersAsTyped(document);
   const lineOf = (path: ConfigPath): number | undefined => {
     const parent = document.getIn(path.slice(0, -1), true);

@@ -37,7 +37,9 @@ function readHttpUrl(text: string): URL | undefined {
   return /^https?:\/\/\S+$/i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
 }
 
-export const Text: Value<string> = value("text that is not empty", (text) => text || undefined);
+export const Text: Value<string> = value("text that is not empty, and not in typographic quotes", (text) =>
+  /^[^“”„‘’]/.test(text) ? text : undefined,
+);
 
 export const Secret: Value<string> = value("a key alone, without spaces, typographic quotes or line breaks", (text) =>
   /^[\x21-\x7e]+$/.test(text) ? text : undefined,
