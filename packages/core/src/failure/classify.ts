@@ -68,6 +68,7 @@ const TABLE: readonly Rule[] = [
       "bio_policy",
       "misalignment_policy_violation",
       "content_filter",
+      "websocket_stream_limit_reached",
     ],
     statuses: [400, 413, 415, 422],
   },
