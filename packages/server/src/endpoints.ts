@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
+import { declineUpgrade } from "./http/decline-upgrade.js";
 import { HttpCall } from "./http/http-call.js";
 import type { EndpointOptions } from "./options.js";
 import { Registry } from "./registry.js";
@@ -16,6 +17,7 @@ export interface EndpointStats {
 export interface Endpoints {
   /** Routes on `request.url` as it is, and answers what it does not know with a JSON 404 or 405. */
   handleRequest(request: IncomingMessage, response: ServerResponse): void;
+  /** An offer of any protocol but WebSocket goes back to its server as a plain request. */
   handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
   /** True from the moment that `close` is called. */
   readonly draining: boolean;
@@ -38,7 +40,9 @@ export function createEndpoints(options: EndpointOptions): Endpoints {
   const registry = new Registry(options);
   return {
     handleRequest: (request, response) => void new HttpCall(registry, request, response).serve(),
-    handleUpgrade: (request, socket, head) => void serveUpgrade(registry, request, socket, head),
+    handleUpgrade(request, socket, head) {
+      if (!declineUpgrade(request, socket, head)) void serveUpgrade(registry, request, socket, head);
+    },
     get draining(): boolean {
       return registry.draining;
     },

@@ -4,6 +4,12 @@ import { refusal } from "../refusals.js";
 
 /** Up to this much is decoded in place, which takes a few milliseconds at most and saves the thread pool's cost. */
 export const INLINE_BYTES = 1024 * 1024;
+const PLAUSIBLE_RATIO = 16;
+
+/** Output beyond this may be a bomb, so it is measured before any of it is kept. */
+export function plausibleBytes(inputBytes: number): number {
+  return Math.max(INLINE_BYTES, inputBytes * PLAUSIBLE_RATIO);
+}
 
 /**
  * Decodes a request, and grows `lease` before more than `INLINE_BYTES` are spent.

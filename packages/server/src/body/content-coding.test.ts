@@ -3,7 +3,6 @@ import { brotliCompressSync, constants, deflateSync, gzipSync } from "node:zlib"
 import { Encoder } from "@toondepauw/node-zstd";
 import { describe, expect, it } from "vitest";
 import { answer, MIB, serve } from "../../test/harness.js";
-import { zstdBound } from "./zstd-bound.js";
 
 const zstd = (bytes) => new Encoder(3).encodeSync(Buffer.from(bytes));
 const br = (bytes) => brotliCompressSync(bytes, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
@@ -68,11 +67,14 @@ describe("zstd frames", () => {
     expect((await post(gateway, "zstd", frame(0xa8, block(0, 2, 1), Buffer.from("{}")))).status).toBe(400);
   });
 
-  it("never bounds a body below its true size", () => {
-    for (const size of [0, 1, 255, 256, 70_000, 131_072, 131_073, 3 * MIB]) {
-      for (const bytes of [Buffer.alloc(size), Buffer.alloc(size, "abcdefg"), randomBytes(size)]) {
-        expect(zstdBound(zstd(bytes), Number.POSITIVE_INFINITY)).toBeGreaterThanOrEqual(size);
-      }
-    }
+  it("takes a body that was flushed in thousands of small blocks, and holds it to the limit exactly", async () => {
+    const lines = Array.from({ length: 5000 }, (_, index) => `line ${index} of a long and repetitive text `.repeat(4));
+    const body = Buffer.concat(['{"input":"', ...lines, '"}'].map(zstd));
+    const size = JSON.stringify({ input: lines.join("") }).length;
+    const gateway = await serve(answer, { limits: { maxMessageBytes: size, maxInFlightBytes: 4 * MIB } });
+    expect((await post(gateway, "zstd", body)).status).toBe(200);
+    expect(gateway.calls[0].turn.request.get("input")).toBe(lines.join(""));
+    gateway.settings.limits.maxMessageBytes--;
+    expect((await post(gateway, "zstd", body)).status).toBe(413);
   });
 });

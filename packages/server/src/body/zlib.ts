@@ -2,10 +2,8 @@ import type { Gunzip, ZlibOptions } from "node:zlib";
 import { joinBytes } from "@turnpike/core";
 import type { Lease } from "../allowance.js";
 import { tooLarge } from "../refusals.js";
-import { asCorruption, type Coding, INLINE_BYTES } from "./coding.js";
+import { asCorruption, type Coding, INLINE_BYTES, plausibleBytes } from "./coding.js";
 
-/** Output beyond this many times the input may be a bomb, so it is measured before any of it is kept. */
-const PLAUSIBLE_RATIO = 16;
 const MIN_PIECE_BYTES = 256 * 1024;
 /** Base64 inflates by a third, so the largest requests, which are images, come out in one piece and are not copied. */
 const PIECE_RATIO = 1.4;
@@ -44,17 +42,17 @@ async function decodeInPieces(
   maxBytes: number,
   lease: Lease,
 ): Promise<Buffer> {
-  const plausibleBytes = Math.max(INLINE_BYTES, inputBytes * PLAUSIBLE_RATIO);
+  const plausible = plausibleBytes(inputBytes);
   const kept: Buffer[] = [];
   let length = 0;
   for await (const piece of pieces()) {
     length += piece.length;
     if (length > maxBytes) throw tooLarge(maxBytes);
-    if (length <= plausibleBytes) kept.push(piece);
+    if (length <= plausible) kept.push(piece);
     else kept.length = 0;
-    lease.hold(Math.max(inputBytes, Math.min(length, plausibleBytes)));
+    lease.hold(Math.max(inputBytes, Math.min(length, plausible)));
   }
-  if (length <= plausibleBytes) return joinBytes(kept);
+  if (length <= plausible) return joinBytes(kept);
   lease.hold(length);
   const output = Buffer.allocUnsafe(length);
   let at = 0;

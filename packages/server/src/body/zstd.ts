@@ -1,23 +1,23 @@
 import type { Decoder } from "@toondepauw/node-zstd";
 import { tooLarge } from "../refusals.js";
-import { asCorruption, type Coding, INLINE_BYTES } from "./coding.js";
-import { zstdBound } from "./zstd-bound.js";
+import { asCorruption, type Coding, INLINE_BYTES, plausibleBytes } from "./coding.js";
+import { zstdBound, zstdSize } from "./zstd-size/zstd-size.js";
 
 let loading: Promise<Decoder> | undefined;
 
-/** The decoder takes no limit, so it is given only data whose headers show that it cannot go far past ours. */
+/** The decoder takes no limit and cannot be stopped, so it is given only data that is known to fit. */
 export const decodeZstd: Coding = async (input, maxBytes, lease) => {
   loading ??= import("@toondepauw/node-zstd").then(({ Decoder }) => new Decoder());
   const decoder = await loading;
-  // Blocks count as full, which the last one of a frame seldom is.
-  const tolerated = maxBytes + INLINE_BYTES;
+  const plausible = Math.min(maxBytes, plausibleBytes(input.length));
   try {
-    const bound = zstdBound(input, tolerated);
-    if (bound > tolerated) throw tooLarge(maxBytes);
-    if (bound > INLINE_BYTES) lease.hold(Math.min(bound, maxBytes));
-    const output = bound > INLINE_BYTES ? await decoder.decode(input) : decoder.decodeSync(input);
-    if (output.length > maxBytes) throw tooLarge(maxBytes);
-    return output;
+    // The bound counts every block as full, so it cannot tell a bomb from a body that was flushed often.
+    const bound = zstdBound(input, plausible);
+    const size = bound <= plausible ? bound : await zstdSize(input, maxBytes);
+    if (size > maxBytes) throw tooLarge(maxBytes);
+    if (size <= INLINE_BYTES) return decoder.decodeSync(input);
+    lease.hold(size);
+    return await decoder.decode(input);
   } catch (error) {
     throw asCorruption(error);
   }
