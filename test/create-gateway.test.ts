@@ -13,6 +13,7 @@ const bearer = (key) => ({ headers: { authorization: `Bearer ${key}` } });
 describe("createGateway", () => {
   it.each([
     [{}, "clients is missing, so no one could call."],
+    [{ limits: { maxSends: Number.NaN } }, "limits.maxSends must be a whole number"],
     [{ polices: [] }, "polices is not a known key."],
     [{ plugins: [{ module: "./x.js" }] }, "loadPlugins"],
     [{ redis: "redis://127.0.0.1:1" }, "redis needs stateDir"],

@@ -42,6 +42,7 @@ const FIXED_AT_START: Readonly<Record<string, (config: Config) => unknown>> = {
   "usage.retention": (config) => config.usage?.retention,
   "log.level": (config) => config.log?.level,
   tracing: (config) => config.tracing,
+  "pool.pollEvery": (config) => config.pool?.pollEvery,
   "timeouts.connect": (config) => config.timeouts?.connect,
   "limits.maxSockets": (config) => config.limits?.maxSockets,
 };

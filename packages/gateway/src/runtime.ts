@@ -29,7 +29,7 @@ export class Runtime {
 
   constructor(options: CheckedOptions, stores: Stores, logger: Logger) {
     const { config } = options;
-    const state = createPipelineState({ stores, logger });
+    const state = createPipelineState({ stores, logger, pollMs: config.pool?.pollEvery });
     const sockets = new SocketCache({ maxSockets: limitsOf(config).maxSockets });
     const { pool } = state;
     this.pool = pool;

@@ -39,6 +39,7 @@ describe("a config as people write it", () => {
   it.each([
     ["a byte order mark", `\uFEFF${ACCOUNTS}`],
     ["CRLF", ACCOUNTS.replaceAll("\n", "\r\n")],
+    ["CR alone", ACCOUNTS.replaceAll("\n", "\r")],
     ["document markers", `---\n${ACCOUNTS}...\n`],
     ["a tab after a colon", ACCOUNTS.replace("kind: ", "kind:\t")],
     ["a section that is all comments", `${ACCOUNTS}clients:\n#  - id: ci\n`],
@@ -157,6 +158,8 @@ describe("a bad config", () => {
 
   it.each([
     ["an empty file", "", "accounts is missing."],
+    ["a non-breaking space", ACCOUNTS.replace("kind: ", "kind:\u00a0"), "has a non-breaking space"],
+    ["a Markdown fence", `\`\`\`yaml\n${ACCOUNTS}\`\`\``, "Remove the Markdown fence."],
     ["a list", "- a", "The config must be a mapping"],
     ["UTF-16", Buffer.from(`\uFEFF${ACCOUNTS}`, "utf16le"), "is saved as UTF-16, or is not text. Save it as UTF-8."],
   ])("names the cause for %s", async (_, text, expected) => {

@@ -13,8 +13,10 @@ export function describeIssue(issue: Issue, path: ConfigPath = []): Problem[] {
       return describeIssue(issue.issue, path);
     case "Composite":
       return issue.issues.flatMap((inner) => describeIssue(inner, path));
-    case "AnyOf":
-      return issue.issues[0] ? describeIssue(issue.issues[0], path) : [{ path, message: mustBe(issue.ast) }];
+    case "AnyOf": {
+      const inner = issue.ast.annotations?.expected ? issue.issues.find(isInMapping) : issue.issues[0];
+      return inner ? describeIssue(inner, path) : [{ path, message: mustBe(issue.ast) }];
+    }
     case "InvalidType":
     case "OneOf":
       return [{ path, message: mustBe(issue.ast) }];
@@ -25,6 +27,10 @@ export function describeIssue(issue: Issue, path: ConfigPath = []): Problem[] {
     default:
       return [{ path, message: String(issue.annotations?.message ?? "is not valid.") }];
   }
+}
+
+function isInMapping(issue: Issue): boolean {
+  return issue._tag === "Composite" && issue.ast._tag === "Objects";
 }
 
 function mustBe(ast: AST): string {

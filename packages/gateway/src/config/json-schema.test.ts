@@ -12,3 +12,13 @@ it("keeps turnpike.schema.json the same as the config's schema", () => {
   if (process.env.UPDATE_SCHEMA) writeFileSync(FILE, JSON.stringify(current));
   expect(JSON.parse(readFileSync(FILE, "utf8"))).toEqual(current);
 });
+
+it("describes each key for an editor", () => {
+  const { properties } = JSON.parse(readFileSync(FILE, "utf8"));
+  const keys = Object.entries({
+    ...properties,
+    ...properties.accounts.items.properties,
+    ...properties.limits.properties,
+  });
+  expect(keys.filter(([, schema]) => !JSON.stringify(schema).includes('"description"'))).toEqual([]);
+});

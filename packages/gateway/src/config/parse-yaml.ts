@@ -20,16 +20,26 @@ const FIXES: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: 'A value starts with "!". Put quotes around it.',
 };
 
+/** What comes along when a config is copied from a page or a chat. */
+const STRAYS: readonly (readonly [RegExp, string])[] = [
+  [/\u00a0/, "The line has a non-breaking space. Type its spaces again."],
+  [/^\s*```/, "Remove the Markdown fence."],
+  [/^\s*\/\//, 'A comment starts with "#".'],
+];
+
 /** Parses YAML, and so JSON. */
 export function parseYaml(text: string, file: string): ParsedYaml {
   const lineCounter = new LineCounter();
   const refuse = (message: string, line?: number): ConfigError => new ConfigError([{ path: [], message, line }], file);
   if (text.includes("\0")) throw refuse("is saved as UTF-16, or is not text. Save it as UTF-8.");
 
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  const lines = text.split(/\r\n?|\n/);
+  const document = parseDocument(lines.join("\n"), { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
-    throw refuse(`is not valid YAML. ${FIXES[error.code] ?? QUOTE_IT}`, lineCounter.linePos(error.pos[0]).line);
+    const { line } = lineCounter.linePos(error.pos[0]);
+    const stray = STRAYS.find(([pattern]) => pattern.test(lines[line - 1] ?? ""))?.[1];
+    throw refuse(`is not valid YAML. ${stray ?? FIXES[error.code] ?? QUOTE_IT}`, line);
   }
   visit(document, {
     // `{ tokensPerDay: 5,000 }` is valid YAML, and means 5 and a key "000".

@@ -14,7 +14,7 @@ export type Value<Type, Typed = string | number> = Schema.Codec<Type, Typed>;
 function value<Type, Typed = string | number>(
   expected: string,
   read: (text: string) => Type | undefined,
-  other: Schema.Top = Schema.Number,
+  other: Schema.Top = Schema.Finite,
 ): Value<Type, Typed> {
   const decode = (input: unknown): Type | undefined => read(String(input).trim());
   return Schema.Union([Schema.String, other])
@@ -121,10 +121,15 @@ export function oneOf<const Word extends string>(...words: readonly Word[]): Val
 
 /** An optional key, with the text that an editor shows for it. */
 export function optional<S extends Schema.Top>(schema: S, description: string): Schema.optionalKey<S> {
-  return Schema.optionalKey(schema).annotateKey({ description });
+  return Schema.optionalKey(described(schema, description));
 }
 
 /** A key that must be there. A message about its absence ends with the description. */
 export function required<S extends Schema.Top>(schema: S, description: string): S {
-  return schema.annotateKey({ description }) as unknown as S;
+  return described(schema, description).annotateKey({ description }) as unknown as S;
+}
+
+/** The JSON Schema is made from the encoded side, which is the config as it is written. */
+function described<S extends Schema.Top>(schema: S, description: string): S {
+  return schema.pipe(Schema.annotateEncoded({ description })) as unknown as S;
 }
