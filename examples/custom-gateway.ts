@@ -4,17 +4,19 @@ import * as turnpike from "turnpike";
 
 const { DEFAULT_LIMITS: limits, DEFAULT_TIMEOUTS: timeouts } = turnpike;
 
-/** `authenticate` returns the caller, or throws a `TurnFailure`. All callers can reach each other's stored responses. */
+/** `authenticate` returns the caller, or throws a `TurnFailure`. */
 export function customGateway(
   settings: readonly turnpike.AccountSettings[],
   authenticate: (request: { headers: { authorization?: string } }) => turnpike.Client,
 ): Server {
   const network = turnpike.createNetwork({ connectTimeoutMs: timeouts.connectMs });
-  const context = { network, locks: turnpike.memoryStores().locks, logger: console, env: {} };
+  const { locks, owners } = turnpike.memoryStores();
+  const context = { network, locks, logger: console, env: {} };
   const pool = new turnpike.AccountPool({ accounts: settings.map((each) => turnpike.createAccount(each, context)) });
 
   const handler = turnpike.compose(
     turnpike.deadline(),
+    turnpike.ownStoredResponses(owners),
     turnpike.recoverFirstFrame(),
     turnpike.selectAccount(pool),
     turnpike.noReplayAfterOutput(),

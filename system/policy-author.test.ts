@@ -1,15 +1,28 @@
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it } from "vitest";
 import { codeBlocksIn } from "../test/support/code-blocks.js";
 import { accountsOn, scratchDir, startMock, writeConfig } from "../test/support/index.js";
 import { distribute, install } from "./support/distribution.js";
 import { cleanEnvironment, ROOT, runProgram } from "./support/programs.js";
 import { serveInstalled } from "./support/serve-installed.js";
 
+const folder = mkdtempSync(join(tmpdir(), "turnpike-author-"));
+let project;
+let command;
+
+beforeAll(async () => {
+  ({ project, command } = await install((await distribute(folder)).tarball, folder, { global: false }));
+});
+afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+it("runs the demo from the installed package", async () => {
+  const printed = await runProgram(command, ["demo"], { cwd: project, env: cleanEnvironment() });
+  expect(printed.match(/✓/g)).toHaveLength(4);
+});
+
 it("takes the manual's policy, in a project of its own, through tsc, its test and turnpike serve", async () => {
-  const folder = scratchDir();
-  const { project, command } = await install((await distribute(folder)).tarball, folder, { global: false });
   const options = { cwd: project, env: cleanEnvironment() };
   for (const { fileName, code } of codeBlocksIn(join(ROOT, "docs/writing-a-policy.md"))) {
     if (fileName) writeFileSync(join(project, fileName), code);
@@ -25,4 +38,4 @@ it("takes the manual's policy, in a project of its own, through tsc, its test an
     expect((await client.turn({ input: "Hi.", max_output_tokens: 9000 })).text).toBe("Hello from a.");
   }
   expect(mock.requests.map(({ body }) => body.max_output_tokens)).toEqual([4096, 64]);
-}, 420_000);
+});

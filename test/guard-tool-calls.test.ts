@@ -89,6 +89,23 @@ describe("the other ways to a call", () => {
     expect(mock.requests.map(({ kind }) => kind)).toEqual(["create", "successor"]);
   });
 
+  it("starts no successor from a refused response, and serves the next turn", async () => {
+    const { a, connect } = await startGateway({ policies });
+    const gate = createGate();
+    a.once([faults.answer({ text: "Here goes.", ...forbidden }), faults.hold(gate, "firstDelta")]);
+    const client = await connect();
+    const running = client.start({ input: "Go." });
+    const { response } = await running.next("response.created");
+    client.send({ type: "response.steer", previous_response_id: response.id, input: [userMessage("Stop.")] });
+    await running.next("response.steer.accepted");
+    gate.release();
+    await running.result;
+
+    expect((await client.turn({ input: "Again." })).text).toBe("Hello from a.");
+    expectRefusal(JSON.stringify(client.socket.events));
+    expect(client.socket.events.map(({ type }) => type)).not.toContain("response.steer.pending");
+  });
+
   it("leaves the list of models alone", async () => {
     const { fetch } = await startGateway({ policies: [guardToolCalls(() => false)] });
     expect(await (await fetch("/v1/models")).json()).toMatchObject({ data: [{ id: "mock-model" }] });

@@ -116,6 +116,11 @@ describe("guardToolCalls", () => {
     expect(json(await run([...events, ending()]))).toEqual([added(call("fine")), done(call("fine")), ending()]);
   });
 
+  it("fails on an event whose type a client would read otherwise", async () => {
+    const twoTypes = JSON.stringify(delta("SECRET")).replace("{", '{"type":"response.output_text.delta",');
+    await expect(run([TurnEvent.fromBytes(Buffer.from(twoTypes)), ending()])).rejects.toThrow("repeated");
+  });
+
   it("lets a call out that only the terminal event finishes", async () => {
     const events = [added(call("")), delta("fi"), ending([call("fi")], "response.incomplete")];
     expect(json(await run(events))).toEqual(events);

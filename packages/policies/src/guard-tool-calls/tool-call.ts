@@ -18,9 +18,12 @@ const HARMLESS_EVENT = new RegExp(
   `^response\\.(output_text|content_part|refusal|reasoning|audio|compaction|shell_call_output|${HOSTED})[._]`,
 );
 
-/** Whether its type alone shows that an event holds no part of a call. Such events are never parsed. */
-export function isHarmless({ type }: TurnEvent): boolean {
-  return HARMLESS_EVENT.test(type);
+/**
+ * Whether an event is known to hold no part of a call. Its values are not parsed.
+ * @throws TurnFailure when it repeats a key, since a client might then read another type.
+ */
+export function isHarmless({ type, fields }: TurnEvent): boolean {
+  return HARMLESS_EVENT.test(type) && !fields.has("item");
 }
 
 /** A kind of item that is not known counts as a call. */
