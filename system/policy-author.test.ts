@@ -9,8 +9,8 @@ import { cleanEnvironment, ROOT, runProgram } from "./support/programs.js";
 import { serveInstalled } from "./support/serve-installed.js";
 
 const folder = mkdtempSync(join(tmpdir(), "turnpike-author-"));
-let project;
-let command;
+let project: string;
+let command: string;
 
 beforeAll(async () => {
   ({ project, command } = await install((await distribute(folder)).tarball, folder, { global: false }));
