@@ -75,7 +75,7 @@ export const ConfigSchema = Schema.Struct({
   pool: optional(
     Schema.Struct({
       restAtPercent: optional(Percent, "An account that has used this much of a quota goes last. Default: 95."),
-      pollEvery: optional(Duration, "How often a Codex login is asked for its quota. Default: 5m."),
+      pollEvery: optional(Timeout, "How often a Codex login is asked for its quota. Default: 5m."),
       sseLatch: optional(Period, "How long a route whose upgrade is blocked stays on SSE, or forever. Default: 10m."),
     }),
     "How accounts and routes are treated.",
