@@ -5,7 +5,7 @@ import { accountsOf, countOf, PAIR_TITLE, SOCKET_PAIRS } from "../support/pairs.
 
 const TOOL_CALL = faults.answer({ toolCalls: [{ name: "ls" }] });
 const TOOL_LOOP = ["user: list", "function_call: ls {}", "function_call_output: a.txt"];
-const after = (parent, input) => ({ store: false, previous_response_id: parent.responseId, input });
+const following = (parent, input) => ({ store: false, previous_response_id: parent.responseId, input });
 const seenLast = (mock) => transcript(mock.requests.at(-1).context);
 
 /** An unstored HTTP response over SSE is the one kind that no follow-up can name. */
@@ -17,7 +17,7 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === "websocket" || u
       gateway.a.once(TOOL_CALL);
       const client = await gateway.connect();
       const call = await client.turn({ store: false, input: "list" });
-      return { ...gateway, client, call, followUp: after(call, [toolResult(call.output[0], "a.txt")]) };
+      return { ...gateway, client, call, followUp: following(call, [toolResult(call.output[0], "a.txt")]) };
     };
 
     it("sends the full input, the tool call included and without the old id, after the socket died", async () => {
@@ -32,7 +32,7 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === "websocket" || u
       const { a, mock, client, followUp } = await start();
       const second = await client.turn(followUp);
       a.always(faults.error(errors.spent()));
-      const third = await client.turn(after(second, "thanks"));
+      const third = await client.turn(following(second, "thanks"));
       expect([third.text, countOf(third, "response.created")]).toEqual(["Hello from b.", 1]);
       expect(seenLast(mock)).toEqual([...TOOL_LOOP, "assistant: Hello from a.", "user: thanks"]);
     });
@@ -47,8 +47,8 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === "websocket" || u
     it("forks: each branch sees its own past alone", async () => {
       const { mock, client, followUp } = await start();
       const second = await client.turn(followUp);
-      await client.turn(after(second, "left"));
-      await client.turn(after(second, "right"));
+      await client.turn(following(second, "left"));
+      await client.turn(following(second, "right"));
       expect(seenLast(mock)).toEqual([...TOOL_LOOP, "assistant: Hello from a.", "user: right"]);
     });
 
@@ -109,11 +109,11 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === "websocket" || u
 
       it("keeps a conversation that history cannot hold going on its socket, and nowhere else", async () => {
         const { mock, client, call } = await start({ limits: { maxHistory: "64KiB" } });
-        const large = await client.turn(after(call, [toolResult(call.output[0], "x".repeat(100_000))]));
-        const next = await client.turn(after(large, "more"));
+        const large = await client.turn(following(call, [toolResult(call.output[0], "x".repeat(100_000))]));
+        const next = await client.turn(following(large, "more"));
         expect(seenLast(mock)).toHaveLength(5);
         mock.killSockets();
-        expect((await client.turn(after(next, "again"))).error.code).toBe("previous_response_not_found");
+        expect((await client.turn(following(next, "again"))).error.code).toBe("previous_response_not_found");
         expect(mock.requests.filter(({ outcome }) => outcome === "refused")).toEqual([]);
       });
     });
@@ -158,7 +158,7 @@ describe.each(["websocket", "sse"])("a prewarm, %s upstream", (upstream) => {
       generate: false,
       input: [{ role: "developer", content: "Be brief." }],
     });
-    await client.turn(after(prewarm, "hi"));
+    await client.turn(following(prewarm, "hi"));
     expect(seenLast(mock)).toEqual(["developer: Be brief.", "user: hi"]);
     expect(mock.requests.map(({ prewarm, body }) => [prewarm, "previous_response_id" in body])).toEqual(
       upstream === "websocket"

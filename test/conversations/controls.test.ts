@@ -4,7 +4,7 @@ import { startGateway } from "../support/index.js";
 
 const SLOW = faults.answer({ reasoning: "Thinking.", deltas: { count: 5000, bytes: 1 }, paceMs: 5 });
 const seenLast = (mock) => transcript(mock.requests.at(-1).context);
-const after = (id, input) => ({ store: false, previous_response_id: id, input });
+const following = (id, input) => ({ store: false, previous_response_id: id, input });
 
 const start = async (upstream, mock = {}, fault = SLOW) => {
   const gateway = await startGateway({ pair: { client: "websocket", upstream }, mock });
@@ -31,7 +31,7 @@ describe("interrupt", () => {
       response: { id, incomplete_details: { reason: "interrupted" } },
     });
     await waitFor(() => mock.requests[0].outcome !== "running");
-    await client.turn(after(id, "stop"));
+    await client.turn(following(id, "stop"));
     expect(seenLast(mock)).toEqual(["user: go", "reasoning", "user: stop"]);
     expect([mock.requests[1].body.input].flat()).toHaveLength(itemsSent);
   });
@@ -47,7 +47,7 @@ describe("steer", () => {
     expect((await summary(1)).attempts).toMatchObject([{ socket: "adopted" }]);
     const known = [...seenLast(mock), "assistant: Hello from a.", "user: on"];
     mock.killSockets();
-    await client.turn(after(successor.responseId, "on"));
+    await client.turn(following(successor.responseId, "on"));
     expect(seenLast(mock)).toEqual(known);
     expect(known).toContain("user: turn left");
   });
@@ -62,7 +62,7 @@ describe("steer", () => {
     const { output } = await turn.result;
     await waitFor(() => client.socket.events.some(({ type }) => type === "response.steer.pending"));
     if (isLost) mock.killSockets();
-    await client.turn(after(id, [toolResult(output[1], "a.txt")]));
+    await client.turn(following(id, [toolResult(output[1], "a.txt")]));
     expect(seenLast(mock).slice(-3)).toEqual([
       "function_call: ls {}",
       "user: turn left",
@@ -103,7 +103,7 @@ describe.each(["websocket", "sse"])("lanes over a %s upstream that refuses strea
       [x1, x2, y].map(async ({ result }) => [...new Set((await result).events.map(({ stream_id }) => stream_id))]),
     );
     expect(lanes).toEqual([["x"], ["x"], ["y"]]);
-    await client.turn({ ...after(responseId, "z1"), stream_id: "z" });
+    await client.turn({ ...following(responseId, "z1"), stream_id: "z" });
     expect(seenLast(mock)).toEqual(["user: y1", "assistant: Hello from a.", "user: z1"]);
   });
 });

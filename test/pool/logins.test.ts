@@ -49,12 +49,12 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   });
 
   it("finds out by the usage poll that a spent account has recovered", async () => {
-    const { a, ask, gateway } = await start();
+    const { a, ask, gateway } = await start({ pool: { pollEvery: "100ms" } });
+    a.set({ quota: { usedPercent: 100 } });
+    await waitFor(() => gateway.pool.status()[0].state === "resting");
     a.once(faults.error(errors.spent({ resetsAt: Math.floor(Date.now() / 1000) + 6 * 86_400 })));
-    a.set({ quota: { usedPercent: 3 } });
-    const release = a.always(faults.onCall("usage", faults.hold(0)));
     expect((await ask()).status).toBe(429);
-    release();
+    a.set({ quota: { usedPercent: 3 } });
     await waitFor(() => gateway.pool.status()[0].state === "ready");
     expect((await ask()).text).toBe("Hello from a.");
   });

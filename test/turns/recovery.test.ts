@@ -1,6 +1,6 @@
 import { fromOperator } from "@turnpike/core";
 import { createGate, errors, faults, PAIRS, waitFor } from "@turnpike/testkit";
-import { retry } from "rxjs";
+import { NEVER, retry } from "rxjs";
 import { describe, expect, it } from "vitest";
 import { startGateway, startMock } from "../support/index.js";
 import { accountsOf, countOf, endingsOf, PAIR_TITLE } from "../support/pairs.js";
@@ -228,6 +228,11 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(endingsOf(result)).toHaveLength(1);
     expect(result.error.message).toContain("timeouts.turn");
     await waitFor(() => a.requests[0].cancelled);
+  });
+
+  it("bounds a policy's own endless wait by the deadline", async () => {
+    const { client } = await start({ timeouts: { turn: "200ms" }, policies: [() => () => NEVER] });
+    expect((await client.turn(HI)).status).toBe(504);
   });
 
   it.each(["request", "firstDelta"])("cancels the upstream when the client leaves after the %s", async (point) => {

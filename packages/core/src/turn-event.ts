@@ -123,6 +123,7 @@ export class TurnEvent {
 }
 
 function malformed(cause: unknown): TurnFailure {
-  const message = `The upstream sent malformed JSON: ${(cause as Error).message}.`;
+  // The scanner's own message can name a key, and this one is logged.
+  const message = "The upstream sent an event that is not well-formed JSON with a type.";
   return new TurnFailure({ blame: "upstream", phase: "response", reason: "protocol", message, cause });
 }

@@ -76,8 +76,8 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   const forEachTurn = compose<Turn>(
     observe({ observers, prices, logger }),
     admit({ counters: stores.counters, currentClient: parts.currentClient, teams: parts.teams, prices }),
-    ...(parts.policies ?? []),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
+    ...(parts.policies ?? []),
     listModels(accounts),
     ownStoredResponses(stores.owners),
     expandHistory({ history, owners: stores.owners }),
