@@ -1,8 +1,7 @@
 import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { elementsOf } from "./json/json-list.js";
-import { JsonObject, scanFields } from "./json/json-object.js";
-import { OPEN_OBJECT } from "./json/scanner.js";
+import { innerObject } from "./json/json-object.js";
 import type { Turn } from "./turn.js";
 import type { TurnRequest } from "./turn-request.js";
 
@@ -23,7 +22,7 @@ export function sessionOf({ record, client, session, request }: Turn): string {
 function hashOpening(request: TurnRequest): string {
   let sum = crc32(request.raw("instructions") ?? "");
   for (const bytes of elementsOf(request.rawInput())) {
-    const item = bytes[0] === OPEN_OBJECT ? new JsonObject(scanFields(bytes, Number.POSITIVE_INFINITY)) : undefined;
+    const item = innerObject(bytes);
     sum = crc32(item?.raw("content") ?? bytes, sum);
     if (item?.get("role") === "user") break;
   }

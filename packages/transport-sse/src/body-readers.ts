@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { classifyResponse, type HeaderMap, joinBytes, TurnEvent } from "@turnpike/core";
+import { addPiece, classifyResponse, type HeaderMap, joinBytes, TurnEvent } from "@turnpike/core";
 import { EventSplitter } from "./event-splitter.js";
 import { errorEventOf, eventsOfResponse, parseObject } from "./plain-json.js";
 import { oversizeFailure, protocolFailure } from "./protocol-failure.js";
@@ -96,7 +96,7 @@ function wholeBodyReader(maxBytes: number, onBody: (body: Buffer) => void): Body
   let bytes = 0;
   return {
     write: (chunk) => {
-      chunks.push(chunk);
+      addPiece(chunks, chunk);
       bytes += chunk.length;
       if (bytes > maxBytes) throw oversizeFailure(maxBytes);
     },

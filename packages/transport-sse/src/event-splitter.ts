@@ -1,3 +1,4 @@
+import { addPiece } from "@turnpike/core";
 import { oversizeFailure } from "./protocol-failure.js";
 
 const LF = 0x0a;
@@ -61,7 +62,7 @@ export class EventSplitter {
   }
 
   #keepOpen(piece: Buffer): void {
-    this.#openLine.push(piece);
+    addPiece(this.#openLine, piece);
     this.#openBytes += piece.length;
     if (this.#dataBytes + this.#openBytes > this.#maxBytes + MAX_PREFIX_BYTES) throw oversizeFailure(this.#maxBytes);
   }
@@ -94,7 +95,7 @@ export class EventSplitter {
       this.#firstData = data;
     } else {
       this.#moreData ??= [this.#firstData];
-      this.#moreData.push(JOINT, data);
+      addPiece(this.#moreData, Buffer.concat([JOINT, data]));
       this.#dataBytes += JOINT.length;
     }
     this.#dataBytes += data.length;

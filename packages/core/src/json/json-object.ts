@@ -19,11 +19,20 @@ export interface JsonFields {
 const NO_EDITS: JsonFields["edits"] = new Map();
 
 /** @throws SyntaxError when the bytes are not one JSON object. */
-export function scanFields(source: Buffer, maxDepth?: number): JsonFields {
-  const scanner = new Scanner(source, maxDepth);
+export function scanFields(source: Buffer, maxDepth?: number, maxValues?: number): JsonFields {
+  return fieldsOf(source, new Scanner(source, maxDepth, maxValues), MAX_FIELDS);
+}
+
+/** The object that a value inside accepted JSON is, if it is one. No limit applies a second time. */
+export function innerObject(raw: Buffer | undefined): JsonObject | undefined {
+  if (raw?.[0] !== OPEN_OBJECT) return undefined;
+  return new JsonObject(fieldsOf(raw, new Scanner(raw, Infinity), Infinity));
+}
+
+function fieldsOf(source: Buffer, scanner: Scanner, maxFields: number): JsonFields {
   const spans = new Map<string, Span>();
   scanner.members((span) => {
-    if (spans.size === MAX_FIELDS) throw new SyntaxError(`more than ${MAX_FIELDS} top-level fields`);
+    if (spans.size === maxFields) throw new SyntaxError(`more than ${maxFields} top-level fields`);
     spans.set(scanner.text(span.start, span.keyEnd), span);
   });
   return { source, spans, edits: NO_EDITS };
@@ -74,8 +83,7 @@ export class JsonObject {
 
   /** A field that holds an object, still as bytes. */
   object(key: string): JsonObject | undefined {
-    const raw = this.raw(key);
-    return raw?.[0] === OPEN_OBJECT ? new JsonObject(scanFields(raw, Number.POSITIVE_INFINITY)) : undefined;
+    return innerObject(this.raw(key));
   }
 
   /** A copy with these fields set, or removed where the value is `undefined`. */

@@ -30,15 +30,18 @@ export class Scanner {
   readonly #bytes: Buffer;
   readonly #words: DataView;
   readonly #maxDepth: number;
+  readonly #maxValues: number;
   /** Start and end of each key of the objects that are open, up to `#keyCount`. */
   readonly #keys: number[] = [];
   #keyCount = 0;
   #escapes = 0;
+  #values = 1;
 
-  constructor(bytes: Buffer, maxDepth: number = DEFAULT_MAX_JSON_DEPTH) {
+  constructor(bytes: Buffer, maxDepth: number = DEFAULT_MAX_JSON_DEPTH, maxValues: number = Infinity) {
     this.#bytes = bytes;
     this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.#maxDepth = maxDepth;
+    this.#maxValues = maxValues;
   }
 
   /** Visits each member of the object that fills the bytes. */
@@ -68,6 +71,7 @@ export class Scanner {
   }
 
   #value(at: number, depth: number): number {
+    if (++this.#values > this.#maxValues) throw new SyntaxError(`more than ${this.#maxValues} values by byte ${at}`);
     switch (this.#bytes[at]) {
       case QUOTE:
         return this.#string(at);
