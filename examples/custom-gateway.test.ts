@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { TurnFailure } from "turnpike";
+import { refusal } from "turnpike";
 import { connectClient, faults } from "turnpike/testkit";
 import { expect, it, onTestFinished } from "vitest";
 import { accountsOn, startMock } from "../test/support/index.js";
@@ -9,7 +9,7 @@ it("saves a turn on the second account, and refuses a stranger", async () => {
   const mock = await startMock();
   const server = customGateway(accountsOn(mock, ["a", "b"]), ({ headers }) => {
     if (headers.authorization === "Bearer right") return { id: "app" };
-    throw new TurnFailure({ blame: "client", phase: "admission", status: 401, message: "Wrong key." });
+    throw refusal(401, "invalid_api_key", "Wrong key.");
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());

@@ -2,29 +2,22 @@
 import { createServer, type Server } from "node:http";
 import * as turnpike from "turnpike";
 
-const { DEFAULT_LIMITS: limits, DEFAULT_TIMEOUTS: timeouts } = turnpike;
-
-/** `authenticate` returns the caller, or throws a `TurnFailure`. */
+/** `authenticate` returns the caller, or throws a `refusal`. */
 export function customGateway(
-  settings: readonly turnpike.AccountSettings[],
-  authenticate: (request: { headers: { authorization?: string } }) => turnpike.Client,
+  accounts: readonly turnpike.AccountSettings[],
+  authenticate: turnpike.EndpointOptions["authenticate"],
 ): Server {
-  const network = turnpike.createNetwork({ connectTimeoutMs: timeouts.connectMs });
-  const { locks, owners } = turnpike.memoryStores();
-  const context = { network, locks, logger: console, env: {} };
-  const pool = new turnpike.AccountPool({ accounts: settings.map((each) => turnpike.createAccount(each, context)) });
+  const pool = new turnpike.AccountPool({ accounts: accounts.map((settings) => turnpike.createAccount(settings)) });
 
   const handler = turnpike.compose(
     turnpike.deadline(),
-    turnpike.ownStoredResponses(owners),
+    turnpike.ownStoredResponses(turnpike.memoryStores().owners),
     turnpike.recoverFirstFrame(),
     turnpike.selectAccount(pool),
     turnpike.noReplayAfterOutput(),
     turnpike.completedGate(),
     turnpike.failOnSilence(),
-  )(turnpike.sseTransport({ dispatcherFor: network.dispatcherFor, limits }));
+  )(turnpike.sseTransport());
 
-  const fixed = { timeouts, limits, origins: [] };
-  const endpoints = turnpike.createEndpoints({ handler, authenticate, settings: () => fixed, logger: console });
-  return createServer(endpoints.handleRequest).on("close", network.close);
+  return createServer(turnpike.createEndpoints({ handler, authenticate }).handleRequest);
 }

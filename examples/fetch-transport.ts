@@ -47,16 +47,6 @@ async function exchange(turn: RoutedTurn, signal: AbortSignal, emit: (event: Tur
     const event = TurnEvent.fromBytes(Buffer.from(data));
     emit(event);
     if (event.kind === "terminal") return;
-    if (flow.paused) await untilResumed(turn);
+    await flow.resumed();
   }
-}
-
-function untilResumed({ flow }: RoutedTurn): Promise<void> {
-  return new Promise((resolve) => {
-    const stopWatching = flow.watch((paused) => {
-      if (paused) return;
-      stopWatching();
-      resolve();
-    });
-  });
 }

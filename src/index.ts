@@ -21,11 +21,13 @@ export {
   type Item,
   type Limits,
   type Logger,
+  narrowAccounts,
   type Phase,
   type Policy,
   type PoolControl,
   REPLY,
   type RoutedTurn,
+  refusal,
   renderFailure,
   type Stores,
   type Timeouts,
@@ -50,6 +52,8 @@ export {
   loadPlugins,
   type Plugin,
   type PluginParts,
+  sseTransport,
+  webSocketTransport,
 } from "@turnpike/gateway";
 export * from "@turnpike/policies";
 export {
@@ -57,8 +61,8 @@ export {
   createFetch,
   createPipelineState,
   defaultPipeline,
+  type EndpointOptions,
   type PipelineParts,
 } from "@turnpike/server";
 export { memoryStores, openStores } from "@turnpike/stores";
-export { sseTransport } from "@turnpike/transport-sse";
-export { SocketCache, webSocketTransport } from "@turnpike/transport-ws";
+export { SocketCache } from "@turnpike/transport-ws";

@@ -12,7 +12,6 @@ const bearer = (key) => ({ headers: { authorization: `Bearer ${key}` } });
 
 describe("createGateway", () => {
   it.each([
-    [{}, "clients is missing, so no one could call."],
     [{ limits: { maxSends: Number.NaN } }, "limits.maxSends must be a whole number"],
     [{ polices: [] }, "polices is not a known key."],
     [{ plugins: [{ module: "./x.js" }] }, "loadPlugins"],

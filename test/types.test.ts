@@ -28,7 +28,9 @@ const RIGHT = [
 
 /** Each with what its error must mention, so that a typo cannot pass for a refusal. */
 const WRONG = [
-  ["compose(negotiateDeflate(), recoverFirstFrame(), completedGate())(transport)(turnFor());", "RoutedTurn"],
+  ["compose(selectAccount(pool), recoverFirstFrame())(transport);", "RoutedTurn"],
+  ["compose(selectAccount(pool), recoverFirstFrame(), completedGate())(transport);", "RoutedTurn"],
+  ["compose(negotiateDeflate(), completedGate())(transport)(turnFor());", "RoutedTurn"],
   ["compose(negotiateDeflate(), selectAccount(pool))(transport)(turnFor());", "RoutedTurn"],
   ["const handler: Handler = compose(recoverFirstFrame(), noReplayAfterOutput())(transport);", "RoutedTurn"],
   ["transport(turnFor());", "account"],

@@ -8,6 +8,8 @@ export interface TurnView extends Omit<TurnSummary, "outcome" | "tokens" | "esti
   readonly estimated: boolean;
   /** An attempt failed, and the client got its answer all the same. */
   readonly saved: boolean;
+  /** It is running, and every account that could serve it is full or rate-limited just now. */
+  readonly waiting?: boolean;
 }
 
 export type TurnFilter = "all" | "running" | "saved" | "failed";

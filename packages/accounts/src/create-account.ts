@@ -7,7 +7,7 @@ import { parseAuthFile, parseAuthKey, parseLogin } from "./login/auth-file.js";
 import { loginSource } from "./login/login-source.js";
 import { DEFAULT_TOKEN_URL, requestTokens } from "./login/token-endpoint.js";
 import type { Login, Tokens } from "./login/tokens.js";
-import type { Network } from "./network/network.js";
+import { createNetwork, type Network } from "./network/network.js";
 import { parseCertificates } from "./network/private-ca.js";
 import { type Environment, type RouteOptions, routeTo } from "./network/route.js";
 import { requestPreparer } from "./prepare-request.js";
@@ -15,13 +15,18 @@ import { SettingError } from "./setting-error.js";
 import { SettingFile } from "./setting-file.js";
 
 export interface AccountContext {
+  /** For token refreshes and usage polls. Default: one of its own. */
   readonly network: Network;
-  /** Keeps two processes from refreshing one login at once. */
+  /** Keeps two processes from refreshing one login at once. Default: none, which is enough for one process. */
   readonly locks: Locks;
+  /** Default: the console. */
   readonly logger: Logger;
-  /** Where the proxy variables are read. */
+  /** Where the proxy variables are read. Default: the process's. */
   readonly env: Environment;
 }
+
+/** Within one process, the refreshes of a login already take turns. */
+const NO_LOCKS: Locks = { run: (_name, work) => work() };
 
 const DEFAULT_BASE_URLS = {
   openai: "https://api.openai.com/v1",
@@ -33,9 +38,10 @@ const DEFAULT_BASE_URLS = {
  * Makes an account. It reads the account's files at once, and contacts no one.
  * @throws Error that names the account, the setting and the fix.
  */
-export function createAccount(settings: AccountSettings, context: AccountContext): Account {
+export function createAccount(settings: AccountSettings, context: Partial<AccountContext> = {}): Account {
+  const { network = createNetwork(), locks = NO_LOCKS, logger = console, env = process.env } = context;
   try {
-    return assemble(settings, context);
+    return assemble(settings, { network, locks, logger, env });
   } catch (error) {
     throw error instanceof SettingError ? new SettingError(`Account "${settings.id}": ${error.message}`) : error;
   }
@@ -87,7 +93,7 @@ function fromLogin(
     accountId: settings.id,
     file: new SettingFile("authFile", settings.authFile as string, parseLogin),
     requestTokens: (old: Tokens) => requestTokens(network, route, tokenUrl, old),
-    locks,
+    locks: { run: (name, refresh) => locks.run(name, () => network.keepOpenFor(refresh())) } satisfies Locks,
     logger,
   };
   return loginSource(parts, saved, accountHeaders(settings));

@@ -24,6 +24,18 @@ export class Flow {
     return () => void this.#listeners?.delete(listener);
   }
 
+  /** Resolves when the flow is no longer paused, and at once if it is not. For a transport that reads with `await`. */
+  resumed(): Promise<void> {
+    if (!this.paused) return Promise.resolve();
+    return new Promise((resolve) => {
+      const stopWatching = this.watch((paused) => {
+        if (paused) return;
+        stopWatching();
+        resolve();
+      });
+    });
+  }
+
   #notify(): void {
     for (const listener of this.#listeners ?? []) listener(this.paused);
   }

@@ -1,5 +1,6 @@
 export type { Account, Credentials, QuotaWindow, Route } from "./account.js";
 export type { AccountState, AccountStatus, PoolControl } from "./account-status.js";
+export { addPiece } from "./add-piece.js";
 export { type Call, CREATE, CREATE_IN_BACKGROUND, generates } from "./call.js";
 export type { Budget, Client, Price } from "./client.js";
 export { compose, fromOperator } from "./compose.js";
@@ -14,6 +15,7 @@ export {
   type Phase,
   parentNotFound,
   type Reason,
+  refusal,
   TurnFailure,
 } from "./failure/turn-failure.js";
 export { parseDurationMs } from "./failure/upstream-signal.js";
@@ -33,12 +35,13 @@ export type { Logger } from "./logger.js";
 export { relay } from "./relay.js";
 export { sessionOf } from "./session.js";
 export { DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
-export type { Steering } from "./steering.js";
+export { type Steering, steerFailed } from "./steering.js";
 export { memoryMap } from "./stores/memory-map.js";
 export type * from "./stores/stores.js";
 export {
   createTurn,
   type Handler,
+  narrowAccounts,
   newRequestId,
   type Policy,
   type RoutedTurn,
@@ -57,5 +60,6 @@ export {
   type TurnObserver,
   type TurnSummary,
 } from "./turn-summary.js";
+export { inPieces, PIECE_BYTES } from "./upstream/in-pieces.js";
 export { type UpstreamBody, upstreamBody } from "./upstream/upstream-body.js";
 export { upstreamHeaders } from "./upstream/upstream-headers.js";

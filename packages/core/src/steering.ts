@@ -1,6 +1,6 @@
 import type { Observable } from "rxjs";
-import type { TurnEvent } from "./turn-event.js";
-import type { Item } from "./turn-request.js";
+import { TurnEvent } from "./turn-event.js";
+import type { Item, TurnRequest } from "./turn-request.js";
 
 /**
  * What follows a response whose steer the upstream accepted. The transport puts it on the turn's record
@@ -22,4 +22,14 @@ export interface Steering {
   readonly outcome: "started" | "pending" | "failed" | undefined;
   /** Closes the socket, unless a turn has adopted it or it is back in the cache. */
   discard(): void;
+}
+
+/** Hands a steer's input back to the client, who can send it again. `id` is the upstream's, if it had accepted the steer. */
+export function steerFailed(
+  frame: TurnRequest,
+  error: { type: string; code: string; message: string },
+  id?: string,
+): TurnEvent {
+  const steer = { id, previous_response_id: frame.previousResponseId, input: frame.get("input") };
+  return TurnEvent.of({ type: "response.steer.failed", sequence_number: 0, steer, error });
 }

@@ -44,6 +44,8 @@ export class TurnRecord {
   account: Account | undefined;
   /** Time spent waiting for an account that was full or rate-limited. */
   waitedMs = 0;
+  /** Set during such a wait, and moved back by the earlier ones. Unix milliseconds. */
+  waitingSince: number | undefined;
   /** The gateway made the ending itself, so no upstream holds this response, and it says nothing about one. */
   answeredLocally = false;
   /** A frame that was passed on changed the context in a way that history cannot repeat. */

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { TurnFailure } from "./failure/turn-failure.js";
+import { refusal } from "./failure/turn-failure.js";
 import { arrayOf, elementsOf } from "./json/json-list.js";
 import { type JsonFields, JsonObject, scanFields } from "./json/json-object.js";
 
@@ -10,6 +10,8 @@ export interface Item {
   readonly [field: string]: unknown;
 }
 
+/** Parsed, a value of three bytes takes sixty, so the limit on size alone would let one request exhaust the heap. */
+const MAX_VALUES = 1_000_000;
 const BYTE_ORDER_MARK = 0xefbbbf;
 const QUOTE = 0x22;
 const USER_MESSAGE_START = Buffer.from('[{"role":"user","content":');
@@ -42,13 +44,14 @@ export class TurnRequest extends JsonObject {
 
   /** @throws TurnFailure (400) for malformed JSON, or JSON that an upstream might read otherwise than a policy does. */
   static fromBytes(bytes: Buffer, maxDepth?: number): TurnRequest {
-    if (!isUtf8(bytes)) throw refusal("invalid_json", "The request is not valid UTF-8. Send JSON encoded as UTF-8.");
+    if (!isUtf8(bytes))
+      throw refusal(400, "invalid_json", "The request is not valid UTF-8. Send JSON encoded as UTF-8.");
     const hasMark = bytes.length > 3 && bytes.readUIntBE(0, 3) === BYTE_ORDER_MARK;
     let fields: JsonFields;
     try {
-      fields = scanFields(hasMark ? bytes.subarray(3) : bytes, maxDepth);
+      fields = scanFields(hasMark ? bytes.subarray(3) : bytes, maxDepth, MAX_VALUES);
     } catch (error) {
-      throw refusal("invalid_json", `The request is not valid JSON: ${(error as Error).message}.`);
+      throw refusal(400, "invalid_json", `The request is not valid JSON: ${(error as Error).message}.`);
     }
     refuseAmbiguity(fields);
     return new TurnRequest(fields);
@@ -111,15 +114,11 @@ function refuseAmbiguity({ source, spans }: JsonFields): void {
   for (const [key, span] of spans) {
     const expected = ROUTING_FIELDS.get(key);
     if (expected?.starts.includes(String.fromCharCode(source[span.valueStart] as number))) continue;
-    if (expected) throw refusal("invalid_type", `"${key}" must be ${expected.name}.`, key);
+    if (expected) throw refusal(400, "invalid_type", `"${key}" must be ${expected.name}.`, key);
     const folded = key.toUpperCase().toLowerCase();
     if (folded !== key && (spans.has(folded) || ROUTING_FIELDS.has(folded))) {
       const shown = folded.slice(0, 64);
-      throw refusal("invalid_json", `Write the key "${shown}" once, in lower case.`, shown);
+      throw refusal(400, "invalid_json", `Write the key "${shown}" once, in lower case.`, shown);
     }
   }
-}
-
-function refusal(code: string, message: string, param?: string): TurnFailure {
-  return new TurnFailure({ blame: "client", phase: "admission", code, message, param });
 }

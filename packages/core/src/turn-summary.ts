@@ -1,5 +1,6 @@
 import type { Call } from "./call.js";
 import type { Blame, Phase, Reason, TurnFailure } from "./failure/turn-failure.js";
+import { asName } from "./failure/upstream-signal.js";
 import type { Turn } from "./turn.js";
 import type { Attempt } from "./turn-record.js";
 
@@ -19,6 +20,8 @@ export interface FailureSummary {
   readonly reason: Reason;
   readonly status: number | undefined;
   readonly code: string | undefined;
+  /** Such as `tool_call_refused`. Left out unless it looks like a name. */
+  readonly type: string | undefined;
   /** Left out of the client's own failures, whose text can quote the request. */
   readonly message: string | undefined;
 }
@@ -32,6 +35,7 @@ export interface TurnSummary {
   readonly id: string;
   readonly call: Call["kind"];
   readonly via: Turn["via"];
+  readonly connectionId: Turn["connectionId"];
   readonly clientId: string;
   readonly team: string | undefined;
   /** The account that was chosen last. */
@@ -60,8 +64,8 @@ export interface TurnObserver {
   ended(summary: TurnSummary, turn: Turn): void;
 }
 
-export function summarizeFailure({ blame, phase, reason, status, code, message }: TurnFailure): FailureSummary {
-  return { blame, phase, reason, status, code, message: blame === "client" ? undefined : message };
+export function summarizeFailure({ blame, phase, reason, status, code, type, message }: TurnFailure): FailureSummary {
+  return { blame, phase, reason, status, code, type: asName(type), message: blame === "client" ? undefined : message };
 }
 
 export function summarizeAttempt({ failure, credentials: _private, ...facts }: Attempt): AttemptSummary {

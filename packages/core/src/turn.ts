@@ -27,6 +27,8 @@ export interface Turn {
   readonly client: Client;
   /** How the client is connected. */
   readonly via: "websocket" | "http";
+  /** The client's WebSocket, by the `x-request-id` of its handshake. It is the session when the client names none. */
+  readonly connectionId: string | undefined;
   /** The client's headers that may cross the gateway. */
   readonly headers: HeaderMap;
   /** The session, where the client, its socket or the parent response gives one. Read it with `sessionOf`. */
@@ -56,17 +58,14 @@ export interface RoutedTurn extends Turn {
 }
 
 export type TurnOptions = Pick<Turn, "request" | "client"> &
-  Partial<Pick<Turn, "id" | "call" | "via" | "headers" | "lane" | "controls" | "flow" | "adopts">> & {
-    /** Names the client's WebSocket, which is the session when the client names none. */
-    readonly connectionId?: string;
-  };
+  Partial<Pick<Turn, "id" | "call" | "via" | "connectionId" | "headers" | "lane" | "controls" | "flow" | "adopts">>;
 
 export function newRequestId(): string {
   return `req_${randomUUID()}`;
 }
 
 export function createTurn(options: TurnOptions): Turn {
-  const { request, client, lane, adopts, headers = {} } = options;
+  const { request, client, connectionId, lane, adopts, headers = {} } = options;
   const record = new TurnRecord();
   if (adopts) record.commit();
   return {
@@ -75,8 +74,9 @@ export function createTurn(options: TurnOptions): Turn {
     request,
     client,
     via: options.via ?? "http",
+    connectionId,
     headers,
-    session: headers["session-id"] || request.get<string>("prompt_cache_key") || options.connectionId,
+    session: headers["session-id"] || request.get<string>("prompt_cache_key") || connectionId,
     lane,
     controls: options.controls ?? NEVER,
     flow: options.flow ?? new Flow(),
@@ -85,4 +85,16 @@ export function createTurn(options: TurnOptions): Turn {
     continuation: undefined,
     adopts,
   };
+}
+
+/**
+ * A copy of the turn that only these accounts may serve, and of them only those that its client may use.
+ * If that leaves none, the turn is refused. Use it before an account is chosen.
+ *
+ * @example const inEurope: Policy = (next) => (turn) => next(narrowAccounts(turn, ["paris", "dublin"]));
+ */
+export function narrowAccounts(turn: Turn, accountIds: readonly string[]): Turn {
+  const { client } = turn;
+  const accounts = accountIds.filter((id) => client.accounts?.includes(id) ?? true);
+  return { ...turn, client: { ...client, accounts } };
 }

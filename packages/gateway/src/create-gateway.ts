@@ -1,11 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
-import type { Handler, Logger, PoolControl, Stores } from "@turnpike/core";
+import type { Client, Handler, Logger, PoolControl, Stores } from "@turnpike/core";
 import { createLogger } from "@turnpike/ops";
 import { memoryStores } from "@turnpike/stores";
 import { defer, mergeMap } from "rxjs";
-import { ConfigError } from "./config/config-error.js";
 import type { Config } from "./config/config-schema.js";
 import { checkOptions, type GatewayOptions } from "./gateway-options.js";
 import { answerOperations, answerProbes, answerText } from "./operations-routes.js";
@@ -18,6 +17,11 @@ export interface Gateway {
   handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
   /** Serves `/metrics`, `/admin` and the two probes, for a second server. */
   handleAdminRequest(request: IncomingMessage, response: ServerResponse): void;
+  /**
+   * A `fetch` for the `openai` SDK whose turns are this client's. It opens no connection, ignores the URL's host and
+   * needs no key. The gateway's limits, logs and drain apply as they do to a caller on the network.
+   */
+  fetch(client: Client): typeof fetch;
   /** The current pipeline, for turns that are made in this process. */
   readonly handler: Handler;
   /** It has no accounts until the gateway is ready. */
@@ -59,10 +63,6 @@ export function createGateway(options: GatewayOptions): Gateway {
   let latest = checkOptions(options);
   const { config, host } = latest;
   const { stateDir } = config;
-  if (!config.clients?.length && !host.authenticate && !stateDir && !host.stores) {
-    const message = "is missing, so no one could call. Give clients, authenticate, or a stateDir that holds keys.";
-    throw new ConfigError([{ path: ["clients"], message }]);
-  }
   const logger: Logger = host.logger ?? createLogger(config.log);
   const opening = stateDir && !host.stores ? openState({ ...config, stateDir }, logger) : undefined;
 
@@ -107,6 +107,7 @@ export function createGateway(options: GatewayOptions): Gateway {
         () => socket.destroy(),
       );
     },
+    fetch: (client) => async (input, init) => (await started).endpoints.fetch(client)(input, init),
     handler: (turn) => runtime?.handler(turn) ?? defer(() => started).pipe(mergeMap(({ handler }) => handler(turn))),
     pool: {
       status: () => runtime?.pool.status() ?? [],

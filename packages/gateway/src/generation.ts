@@ -2,13 +2,13 @@ import type { Network } from "@turnpike/accounts";
 import type { Handler, Logger, Policy, Stores, Turn, TurnObserver } from "@turnpike/core";
 import { namedPolicy } from "@turnpike/policies";
 import { defaultPipeline, type EndpointSettings, type PipelineParts } from "@turnpike/server";
-import { sseTransport } from "@turnpike/transport-sse";
-import { type SocketCache, webSocketTransport } from "@turnpike/transport-ws";
+import type { SocketCache } from "@turnpike/transport-ws";
 import { createAccounts } from "./accounts.js";
 import { limitsOf, timeoutsOf } from "./config/parse-config.js";
 import type { CheckedOptions, NamedPolicy } from "./gateway-options.js";
 import { Access } from "./keys/access.js";
 import type { Keyring } from "./keys/keyring.js";
+import { sseTransport, webSocketTransport } from "./transports.js";
 
 /** What outlives a reload. */
 export interface LastingParts extends Pick<PipelineParts, "state" | "currentClient"> {
@@ -36,8 +36,8 @@ export function createGeneration(options: CheckedOptions, lasting: LastingParts)
     state,
     accounts: createAccounts(config, { network, locks: stores.locks, logger, env: host.env ?? process.env }),
     transports: {
-      websocket: webSocketTransport({ sockets, agentFor: network.agentFor, timeouts, limits }),
-      sse: sseTransport({ dispatcherFor: network.dispatcherFor, limits }),
+      websocket: webSocketTransport({ network, sockets, timeouts, limits }),
+      sse: sseTransport({ network, limits }),
       ...host.transports,
     },
     timeouts,

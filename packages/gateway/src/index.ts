@@ -5,3 +5,4 @@ export { createGateway, type Gateway } from "./create-gateway.js";
 export type { Extensions, GatewayOptions, HostOptions, NamedPolicy } from "./gateway-options.js";
 export { loadPlugins } from "./plugins/load-plugins.js";
 export { definePlugin, type Plugin, type PluginParts } from "./plugins/plugin.js";
+export { sseTransport, webSocketTransport } from "./transports.js";

@@ -8,3 +8,4 @@ export { type Address, readAddress } from "./config/quantities.js";
 export { suggest } from "./config/suggest.js";
 export { hashKey, Keyring, newKey } from "./keys/keyring.js";
 export { openState } from "./state.js";
+export { sseTransport, webSocketTransport } from "./transports.js";

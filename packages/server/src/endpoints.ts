@@ -1,5 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
+import type { Client } from "@turnpike/core";
+import { fetchAs } from "./fetch.js";
 import { declineUpgrade } from "./http/decline-upgrade.js";
 import { HttpCall } from "./http/http-call.js";
 import type { EndpointOptions } from "./options.js";
@@ -19,6 +21,8 @@ export interface Endpoints {
   handleRequest(request: IncomingMessage, response: ServerResponse): void;
   /** An offer of any protocol but WebSocket goes back to its server as a plain request. */
   handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+  /** The HTTP routes for a caller in this process, under the same limits and the same drain. */
+  fetch(client: Client): typeof fetch;
   /** True from the moment that `close` is called. */
   readonly draining: boolean;
   stats(): EndpointStats;
@@ -33,7 +37,7 @@ export interface Endpoints {
  * The Responses API over WebSocket and HTTP, in front of a handler.
  *
  * @example
- * const endpoints = createEndpoints({ handler, authenticate, settings, logger });
+ * const endpoints = createEndpoints({ handler, authenticate });
  * createServer(endpoints.handleRequest).on("upgrade", endpoints.handleUpgrade).listen(8080, "127.0.0.1");
  */
 export function createEndpoints(options: EndpointOptions): Endpoints {
@@ -43,6 +47,7 @@ export function createEndpoints(options: EndpointOptions): Endpoints {
     handleUpgrade(request, socket, head) {
       if (!declineUpgrade(request, socket, head)) void serveUpgrade(registry, request, socket, head);
     },
+    fetch: (client) => fetchAs(client, registry),
     get draining(): boolean {
       return registry.draining;
     },

@@ -1,42 +1,27 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { addAbortSignal, PassThrough, Readable } from "node:stream";
-import {
-  type Client,
-  DEFAULT_LIMITS,
-  DEFAULT_TIMEOUTS,
-  type Handler,
-  type Limits,
-  type Logger,
-  type Timeouts,
-  toHeaderMap,
-} from "@turnpike/core";
+import { type Client, toHeaderMap } from "@turnpike/core";
 import { HttpCall } from "./http/http-call.js";
 import type { HttpRequest } from "./http/messages.js";
+import type { EndpointOptions } from "./options.js";
 import { Registry } from "./registry.js";
 
-export interface FetchOptions {
-  readonly handler: Handler;
+export interface FetchOptions extends Omit<EndpointOptions, "authenticate"> {
   /** Whom every turn is from. The request's own key is not looked at. */
   readonly client: Client;
-  readonly timeouts?: Partial<Timeouts>;
-  readonly limits?: Partial<Limits>;
-  /** Hears of the gateway's own faults, such as a policy that throws. Default: the console. */
-  readonly logger?: Logger;
 }
 
 /**
- * A `fetch` that runs each request through the handler in this process, exactly as the HTTP endpoints would.
- * It opens no connection, and ignores the URL's host.
+ * A `fetch` that runs each request through a handler of your own in this process, exactly as the HTTP endpoints would.
+ * It opens no connection, and ignores the URL's host. A gateway has its own: `gateway.fetch(client)`.
  *
  * @example new OpenAI({ apiKey: "unused", fetch: createFetch({ handler, client: { id: "app" } }) })
  */
-export function createFetch({ handler, client, timeouts, limits, logger = console }: FetchOptions): typeof fetch {
-  const settings = {
-    timeouts: { ...DEFAULT_TIMEOUTS, ...timeouts },
-    limits: { ...DEFAULT_LIMITS, ...limits },
-    origins: [],
-  };
-  const registry = new Registry({ handler, logger, authenticate: () => client, settings: () => settings });
+export function createFetch({ client, ...options }: FetchOptions): typeof fetch {
+  return fetchAs(client, new Registry({ ...options, authenticate: () => client }));
+}
+
+export function fetchAs(client: Client, registry: Registry): typeof fetch {
   return async (input, init) => {
     const request = new Request(input, init);
     // A Request's own signal stops following the caller's once the Request is collected.
@@ -47,7 +32,7 @@ export function createFetch({ handler, client, timeouts, limits, logger = consol
       body.on("error", (error) => reject(signal.reason ?? error));
       const writeHead = (status: number, headers: OutgoingHttpHeaders): void =>
         resolve(new Response(toWebStream(body), { status, headers: toHeaderMap(headers) }));
-      void new HttpCall(registry, toHttpRequest(request), Object.assign(body, { writeHead })).serve();
+      void new HttpCall(registry, toHttpRequest(request), Object.assign(body, { writeHead })).serve(client);
     });
   };
 }

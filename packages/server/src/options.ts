@@ -1,5 +1,13 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Client, Handler, Limits, Logger, Timeouts } from "@turnpike/core";
+import {
+  type Client,
+  DEFAULT_LIMITS,
+  DEFAULT_TIMEOUTS,
+  type Handler,
+  type Limits,
+  type Logger,
+  type Timeouts,
+} from "@turnpike/core";
 
 export interface EndpointSettings {
   readonly timeouts: Timeouts;
@@ -8,12 +16,32 @@ export interface EndpointSettings {
   readonly origins: readonly string[];
 }
 
+interface PartialSettings {
+  readonly timeouts?: Partial<Timeouts>;
+  readonly limits?: Partial<Limits>;
+  readonly origins?: readonly string[];
+}
+
 export interface EndpointOptions {
-  /** Read for each turn, so a getter can swap it on a reload. */
   readonly handler: Handler;
   /** Runs once for each HTTP request or upgrade, before any body is read. Throw a `TurnFailure` to refuse. */
   readonly authenticate: (request: { headers: IncomingHttpHeaders }) => Client | Promise<Client>;
-  /** Called often, so return an object that already exists. */
+  /** What differs from the defaults. For settings that change, a function: it is called often, so let it build nothing. */
+  readonly settings?: PartialSettings | (() => EndpointSettings);
+  /** Hears of the gateway's own faults, such as a policy that throws. Default: the console. */
+  readonly logger?: Logger;
+}
+
+export interface FullOptions extends Required<EndpointOptions> {
   readonly settings: () => EndpointSettings;
-  readonly logger: Logger;
+}
+
+export function withDefaults({ handler, authenticate, settings = {}, logger = console }: EndpointOptions): FullOptions {
+  if (typeof settings === "function") return { handler, authenticate, settings, logger };
+  const fixed = {
+    timeouts: { ...DEFAULT_TIMEOUTS, ...settings.timeouts },
+    limits: { ...DEFAULT_LIMITS, ...settings.limits },
+    origins: settings.origins ?? [],
+  };
+  return { handler, authenticate, settings: () => fixed, logger };
 }

@@ -1,9 +1,4 @@
-import { TurnFailure } from "@turnpike/core";
-
-/** An answer of the endpoints' own. A failure of the client's is the kind that keeps its status and code. */
-export function refusal(status: number, code: string, message: string, param?: string): TurnFailure {
-  return new TurnFailure({ blame: "client", phase: "admission", status, code, message, param });
-}
+import { refusal, type TurnFailure } from "@turnpike/core";
 
 export function tooLarge(maxBytes: number): TurnFailure {
   const message = `The request is larger than the limit of ${maxBytes} bytes. Send less, or raise limits.maxMessage.`;

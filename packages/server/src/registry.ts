@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { asFailure, type Client, type RenderedFailure, renderFailure, type TurnFailure } from "@turnpike/core";
+import { asFailure, type Client, type RenderedFailure, refusal, renderFailure, type TurnFailure } from "@turnpike/core";
 import { Allowance, Lease } from "./allowance.js";
 import { logFault } from "./log-fault.js";
-import type { EndpointOptions } from "./options.js";
-import { refusal, shuttingDown, tooManyConnections } from "./refusals.js";
+import { type EndpointOptions, type FullOptions, withDefaults } from "./options.js";
+import { shuttingDown, tooManyConnections } from "./refusals.js";
 
 /** How long a client has to read its last event before a drain drops it. */
 const FAREWELL_MS = 1000;
@@ -20,7 +20,7 @@ export interface Connection {
 
 /** What all connections share: who is let in, what they hold, and the drain. */
 export class Registry {
-  readonly options: EndpointOptions;
+  readonly options: FullOptions;
   runningTurns = 0;
   readonly #connections = new Set<Connection>();
   readonly #slots = new Allowance(() => this.options.settings().limits.maxConnections);
@@ -29,7 +29,7 @@ export class Registry {
   #onEmpty: (() => void) | undefined;
 
   constructor(options: EndpointOptions) {
-    this.options = options;
+    this.options = withDefaults(options);
   }
 
   get draining(): boolean {

@@ -1,5 +1,4 @@
-import { type Call, CREATE } from "@turnpike/core";
-import { refusal } from "./refusals.js";
+import { type Call, CREATE, refusal } from "@turnpike/core";
 
 /** The prefix is optional, and so is a slash at the end. */
 const TARGET = /^(?:\/v1(?:\/codex)?)?(\/[^?]*?)\/?(?:\?(.*))?$/;

@@ -1,6 +1,13 @@
-import { type Credentials, joinBytes, type RoutedTurn, upstreamBody, upstreamHeaders } from "@turnpike/core";
+import {
+  type Credentials,
+  inPieces,
+  joinBytes,
+  PIECE_BYTES,
+  type RoutedTurn,
+  upstreamBody,
+  upstreamHeaders,
+} from "@turnpike/core";
 import type { Dispatcher } from "undici";
-import { inWrites, WRITE_BYTES } from "./in-writes.js";
 import { compress } from "./zstd.js";
 
 /** Up to this size, a body is not worth compressing. */
@@ -25,9 +32,9 @@ export async function buildRequest(turn: RoutedTurn, credentials: Credentials): 
     [chunks, byteLength] = [[compressed], compressed.length];
     headers["content-encoding"] = "zstd";
   }
-  if (byteLength <= WRITE_BYTES) return { ...request, body: joinBytes(chunks) };
+  if (byteLength <= PIECE_BYTES) return { ...request, body: joinBytes(chunks) };
   // undici takes any iterable, though its types do not say so. It waits for the socket between writes, so it knows
   // when the upload has really ended.
   headers["content-length"] = String(byteLength);
-  return { ...request, body: inWrites(chunks) as unknown as Buffer };
+  return { ...request, body: inPieces(chunks) as unknown as Buffer };
 }

@@ -15,8 +15,6 @@ export interface SseTransportOptions {
  *
  * It never retries and has no timeout of its own. An `error` or `response.failed` event is emitted like any other,
  * and a stream that ends cleanly without a terminal event just completes: policies judge both.
- *
- * @example const handler = sseTransport({ dispatcherFor: network.dispatcherFor, limits: DEFAULT_LIMITS });
  */
 export function sseTransport({ dispatcherFor, limits }: SseTransportOptions): Handler<RoutedTurn> {
   return (turn) =>

@@ -1,7 +1,6 @@
 import { setImmediate as nextLoop } from "node:timers/promises";
 import type { Encoder } from "@toondepauw/node-zstd";
-import { joinBytes } from "@turnpike/core";
-import { inWrites, WRITE_BYTES } from "./in-writes.js";
+import { inPieces, joinBytes, PIECE_BYTES } from "@turnpike/core";
 
 const LEVEL = 1;
 
@@ -12,7 +11,7 @@ let inlineEncoder: Encoder | undefined;
 export async function compress(chunks: readonly Buffer[], byteLength: number): Promise<Buffer> {
   library ??= import("@toondepauw/node-zstd");
   const zstd = await library;
-  if (byteLength > WRITE_BYTES) return new zstd.Encoder(LEVEL).encode(await joinGently(chunks, byteLength));
+  if (byteLength > PIECE_BYTES) return new zstd.Encoder(LEVEL).encode(await joinGently(chunks, byteLength));
   inlineEncoder ??= new zstd.Encoder(LEVEL);
   return inlineEncoder.encodeSync(joinBytes(chunks));
 }
@@ -22,7 +21,7 @@ async function joinGently(chunks: readonly Buffer[], byteLength: number): Promis
   if (chunks.length === 1) return joinBytes(chunks);
   const joined = Buffer.allocUnsafe(byteLength);
   let at = 0;
-  for (const piece of inWrites(chunks)) {
+  for (const piece of inPieces(chunks)) {
     at += piece.copy(joined, at);
     await nextLoop();
   }

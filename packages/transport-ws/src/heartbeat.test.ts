@@ -47,7 +47,7 @@ describe("heartbeats", () => {
     expect((await run({ input: "x".repeat(8 * MIB) })).types().at(-1)).toBe("response.completed");
   });
 
-  it("drop every socket, and blame no upstream, when the process has been frozen", async () => {
+  it("drop every socket when the process has been frozen", async () => {
     const { a, start, run, sockets } = await withMock({}, { timeouts });
     await run({}, { session: "idle" });
     a.once(faults.stall("preamble"));
@@ -55,7 +55,7 @@ describe("heartbeats", () => {
     await running.until("response.created");
     vi.setSystemTime(Date.now() + 60_000);
     onTestFinished(() => void vi.useRealTimers());
-    expect(await running.ended).toMatchObject({ blame: "gateway", reason: "suspended" });
+    expect(await running.ended).toMatchObject({ blame: "socket", reason: "broken" });
     await waitFor(() => sockets.size === 0);
   });
 });

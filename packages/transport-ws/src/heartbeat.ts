@@ -29,6 +29,7 @@ export class Heartbeat {
     this.#timer = setInterval(() => this.#beat(), intervalMs).unref();
   }
 
+  /** The peer has had no pong all that time, so the socket is not to be trusted. Who is to blame is for a policy to say. */
   get wasFrozen(): boolean {
     return Date.now() - this.#lastBeatAt > FROZEN_AFTER_BEATS * this.#intervalMs + FROZEN_MARGIN_MS;
   }

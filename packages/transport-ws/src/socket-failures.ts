@@ -20,11 +20,6 @@ export function broken(how: string): TurnFailure {
   return new TurnFailure({ blame: "socket", reason: "broken", phase, message: `The upstream socket ${how}.` });
 }
 
-export function suspended(): TurnFailure {
-  const message = "The gateway's process stood still for longer than its heartbeat, so it dropped the upstream socket.";
-  return new TurnFailure({ blame: "gateway", reason: "suspended", phase, message });
-}
-
 export function illegalFrame(cause: Error & { code?: string }, maxEventBytes: number): TurnFailure {
   const isTooLarge = cause.code === EVENT_TOO_LARGE;
   const message = isTooLarge

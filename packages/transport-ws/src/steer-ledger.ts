@@ -1,4 +1,4 @@
-import { classifyEvent, type Item, TurnEvent, type TurnRequest } from "@turnpike/core";
+import { classifyEvent, type Item, steerFailed, type TurnEvent, type TurnRequest } from "@turnpike/core";
 
 interface Steer {
   readonly frame: TurnRequest;
@@ -68,17 +68,12 @@ export class SteerLedger {
 
   /** Empties the ledger into one `response.steer.failed` for each steer, so that no input is lost in silence. */
   handBack(): TurnEvent[] {
-    return this.#steers.splice(0).map((steer) => failed(steer, LOST));
+    return this.#steers.splice(0).map(({ frame, id }) => steerFailed(frame, LOST, id));
   }
 
   /** An upstream without steering answers the frame with a plain 400, which is not the end of the response. */
   asRefusal(event: TurnEvent): TurnEvent | undefined {
     const steer = event.type === "error" ? this.#steers.find(({ state }) => state === "sent") : undefined;
-    return steer && classifyEvent(event).reason === "refused" ? failed(steer, UNSUPPORTED) : undefined;
+    return steer && classifyEvent(event).reason === "refused" ? steerFailed(steer.frame, UNSUPPORTED) : undefined;
   }
-}
-
-function failed({ id, frame }: Steer, error: object): TurnEvent {
-  const steer = { id, previous_response_id: frame.previousResponseId, input: frame.get("input") };
-  return TurnEvent.of({ type: "response.steer.failed", sequence_number: 0, steer, error });
 }

@@ -1,9 +1,7 @@
-import { joinBytes, type UpstreamBody } from "@turnpike/core";
+import { inPieces, type UpstreamBody } from "@turnpike/core";
 import type { WebSocket } from "ws";
 import { UploadWindow } from "./upload-window.js";
 
-/** A message up to this size is one frame and one write. Deflating this much holds the event loop for a few ms. */
-const FRAGMENT_BYTES = 256 * 1024;
 /** Below this, setting up a compressor costs more than the bytes that it saves. */
 const MIN_DEFLATE_BYTES = 1024;
 
@@ -36,7 +34,7 @@ export class Uploader {
 
   send({ chunks, byteLength }: UpstreamBody, onSent?: () => void): void {
     const compress = byteLength >= MIN_DEFLATE_BYTES;
-    this.#queue.push({ fragments: fragmentsOf(chunks), compress, onSent, bytesLeft: byteLength });
+    this.#queue.push({ fragments: inPieces(chunks), compress, onSent, bytesLeft: byteLength });
     if (this.#queue.length === 1) this.#sendFragment();
   }
 
@@ -62,22 +60,4 @@ export class Uploader {
     this.#queue.shift()?.window?.close();
     this.#sendFragment();
   }
-}
-
-/** A fragment is a view of one chunk. Only one that spans several is a copy. */
-function* fragmentsOf(chunks: readonly Buffer[]): Generator<Buffer> {
-  let pieces: Buffer[] = [];
-  let room = FRAGMENT_BYTES;
-  for (let rest of chunks) {
-    while (rest.length > room) {
-      if (room > 0) pieces.push(rest.subarray(0, room));
-      yield joinBytes(pieces);
-      rest = rest.subarray(room);
-      pieces = [];
-      room = FRAGMENT_BYTES;
-    }
-    pieces.push(rest);
-    room -= rest.length;
-  }
-  yield joinBytes(pieces);
 }

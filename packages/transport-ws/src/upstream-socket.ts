@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { asFailure, type HeaderMap, type Route, TurnEvent, type TurnFailure, type UpstreamBody } from "@turnpike/core";
 import { WebSocket } from "ws";
 import { Heartbeat } from "./heartbeat.js";
-import { broken, illegalFrame, suspended } from "./socket-failures.js";
+import { broken, illegalFrame } from "./socket-failures.js";
 import { Uploader } from "./uploader.js";
 import { replaceCompression } from "./ws-seam.js";
 
@@ -112,10 +112,8 @@ export class UpstreamSocket {
   /** Closes the socket and tells the listener why. */
   fail(failure: TurnFailure, closeCode?: number): void {
     const listener = this.#listener;
-    const isOwnFault = failure.reason === "broken" && this.#heartbeat.wasFrozen;
     this.close();
-    if (isOwnFault) listener?.onFailure(suspended());
-    else listener?.onFailure(failure, closeCode);
+    listener?.onFailure(failure, closeCode);
   }
 
   /** Says goodbye without waiting for an answer. The listener hears nothing more. */

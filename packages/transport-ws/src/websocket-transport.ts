@@ -31,8 +31,6 @@ export interface WebSocketTransportOptions {
 /**
  * Sends each turn over an upstream WebSocket: the session's cached one, or a new one. It tries once, and passes on
  * `error` and `response.failed` as events. Retries, fallback and the timers between events belong to policies.
- *
- * @example webSocketTransport({ sockets: new SocketCache(), agentFor: () => undefined, timeouts, limits })
  */
 export function webSocketTransport(options: WebSocketTransportOptions): Handler<RoutedTurn> {
   return (turn) =>

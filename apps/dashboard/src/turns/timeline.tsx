@@ -95,8 +95,8 @@ function Bar({ turn, from, to, tone }: Step & { tone: string }): VNode {
   return <span class={`bar ${tone}`} style={{ left: share(from - turn.startedAt), width: share(to - from) }} />;
 }
 
-function Cause({ failure: { reason, blame, phase, status, code, message } }: { failure: FailureSummary }): VNode {
-  const details = [status, code, `${blame}'s fault`, `${phase} phase`].filter(Boolean).join(", ");
+function Cause({ failure: { reason, blame, phase, status, code, type, message } }: { failure: FailureSummary }): VNode {
+  const details = [status, type, code, `${blame}'s fault`, `${phase} phase`].filter(Boolean).join(", ");
   return (
     <>
       <strong class="failure">{REASONS[reason]}</strong> <span class="muted">({details})</span> {message}
@@ -113,8 +113,9 @@ function facts({ transport, socket, deflate, body, bodyBytes }: AttemptSummary):
   ].filter((fact) => typeof fact === "string");
 }
 
-function describe({ via, team, tokens, estimated, cost }: TurnView): string[] {
+function describe({ via, connectionId, team, tokens, estimated, cost }: TurnView): string[] {
   const parts = [`client on ${TRANSPORTS[via]}`];
+  if (connectionId) parts.push(`connection ${connectionId}`);
   if (team) parts.push(`team ${team}`);
   if (!tokens?.total) return parts;
   return [

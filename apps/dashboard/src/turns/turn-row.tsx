@@ -9,7 +9,9 @@ import { Timeline } from "./timeline.js";
 export const TURN_COLUMNS = ["Request", "Started", "Outcome", "Client", "Model", "Accounts"];
 export const TURN_NUMBER_COLUMNS = ["First output", "Duration", "Tokens"];
 
-const TONES: Record<TurnView["outcome"], Tone> = {
+const TONES: Record<TurnView["outcome"] | "waiting" | "saved", Tone> = {
+  waiting: "warn",
+  saved: "good",
   running: "info",
   completed: "plain",
   incomplete: "warn",
@@ -25,6 +27,7 @@ interface Props {
 
 export function TurnRow({ turn: listed, open, onToggle }: Props): VNode {
   const turn = useFollowed(listed, open);
+  const state = turn.waiting ? "waiting" : turn.saved ? "saved" : turn.outcome;
   const model = turn.model || words(turn.call);
   const accounts = turn.attempts
     .map(({ accountId }) => accountId)
@@ -40,7 +43,7 @@ export function TurnRow({ turn: listed, open, onToggle }: Props): VNode {
         </th>
         <td class="muted">{clock(turn.startedAt)}</td>
         <td>
-          <Badge tone={turn.saved ? "good" : TONES[turn.outcome]}>{turn.saved ? "saved" : turn.outcome}</Badge>
+          <Badge tone={TONES[state]}>{state}</Badge>
         </td>
         {[turn.clientId, model, accounts || "–"].map((text, column) => (
           <td key={column} title={text}>

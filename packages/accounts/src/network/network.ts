@@ -2,14 +2,14 @@ import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { createRequire } from "node:module";
 import type { Duplex } from "node:stream";
-import type { Route } from "@turnpike/core";
+import { DEFAULT_TIMEOUTS, type Route } from "@turnpike/core";
 import type * as Undici from "undici";
 import { trusting } from "./private-ca.js";
 import { throughProxy } from "./tunnel.js";
 
 export interface NetworkOptions {
-  /** For each step of making a connection: TCP with TLS, and a proxy's tunnel. */
-  readonly connectTimeoutMs: number;
+  /** For each step of making a connection: TCP with TLS, and a proxy's tunnel. Default: as `timeouts.connect`. */
+  readonly connectTimeoutMs?: number;
 }
 
 /** Connections to upstreams. Keep one across reloads, so that kept-alive connections outlive them. */
@@ -17,6 +17,8 @@ export interface Network {
   /** For a WebSocket. It is `undefined` where Node's default will do: no proxy and no private CA. */
   agentFor(route: Route): HttpAgent | undefined;
   dispatcherFor(route: Route): Undici.Dispatcher;
+  /** Has `close` wait for work that must not be cut short, such as spending a refresh token and saving the new one. */
+  keepOpenFor<Result>(work: Promise<Result>): Promise<Result>;
   /** Drops every HTTP connection, running calls included. */
   close(): Promise<void>;
 }
@@ -30,7 +32,7 @@ function loadUndici(): typeof Undici {
 }
 
 /** WebSockets and HTTP calls connect through one function, so a proxy or a CA cannot apply to only one of them. */
-export function createNetwork({ connectTimeoutMs }: NetworkOptions): Network {
+export function createNetwork({ connectTimeoutMs = DEFAULT_TIMEOUTS.connectMs }: NetworkOptions = {}): Network {
   const connectors = perRoute(({ proxy, ca }) => {
     const secureContext = ca === undefined ? undefined : trusting(ca);
     const direct = loadUndici().buildConnector({ timeout: connectTimeoutMs, secureContext });
@@ -40,10 +42,18 @@ export function createNetwork({ connectTimeoutMs }: NetworkOptions): Network {
   const dispatchers = perRoute(
     (route) => new (loadUndici().Agent)({ connect: connectors.get(route), keepAliveTimeout: KEEP_ALIVE_MS }),
   );
+  const awaited = new Set<Promise<unknown>>();
   return {
     agentFor: (route) => (route.proxy === undefined && route.ca === undefined ? undefined : agents.get(route)),
     dispatcherFor: dispatchers.get,
-    close: async () => void (await Promise.all(dispatchers.all().map((dispatcher) => dispatcher.destroy()))),
+    keepOpenFor: (work) => {
+      awaited.add(work);
+      return work.finally(() => awaited.delete(work));
+    },
+    close: async () => {
+      await Promise.allSettled(awaited);
+      await Promise.all(dispatchers.all().map((dispatcher) => dispatcher.destroy()));
+    },
   };
 }
 

@@ -11,8 +11,8 @@ import {
   TurnFailure,
   TurnRequest,
 } from "@turnpike/core";
-import { sseTransport } from "@turnpike/transport-sse";
-import { SocketCache, webSocketTransport } from "@turnpike/transport-ws";
+import { sseTransport, webSocketTransport } from "@turnpike/gateway/internal";
+import { SocketCache } from "@turnpike/transport-ws";
 import { first, firstValueFrom, lastValueFrom, timeout } from "rxjs";
 
 export interface Finding {
@@ -60,7 +60,7 @@ async function askOverHttp(account: Account, { network, timeouts, limits }: Prob
       message: `No answer came in ${patienceMs} ms.`,
     });
   };
-  const events = sseTransport({ dispatcherFor: network.dispatcherFor, limits })({
+  const events = sseTransport({ network, limits })({
     ...probeTurn(account),
     call: LIST_MODELS,
   });
@@ -91,7 +91,7 @@ async function upgrade(
   const sockets = new SocketCache();
   const turn = { ...probeTurn(account), offersDeflate };
   const attempt = turn.record.beginAttempt(account.id);
-  const transport = webSocketTransport({ ...context, sockets, agentFor: context.network.agentFor });
+  const transport = webSocketTransport({ ...context, sockets });
   try {
     // Leaving at the handshake's headers cancels the turn before its request is sent.
     await firstValueFrom(transport(turn).pipe(first((event) => event.type === HEADERS)));

@@ -111,13 +111,18 @@ export function asFailure(error: unknown): TurnFailure {
   return new TurnFailure({ blame: "gateway", phase: "admission", message, cause: error });
 }
 
+/**
+ * Refuses a turn before any upstream is asked. It counts as the client's failure, which is the kind that keeps its
+ * status and code and is never tried again. `param` names the request's field that is at fault.
+ *
+ * @example throw refusal(400, "store_not_allowed", "Responses may not be stored. Send store: false.", "store");
+ */
+export function refusal(status: number, code: string, message: string, param?: string): TurnFailure {
+  return new TurnFailure({ blame: "client", phase: "admission", status, code, message, param });
+}
+
 /** The answer to a follow-up whose history is not known, in the form that makes Codex and pi send everything. */
 export function parentNotFound(responseId: string): TurnFailure {
-  return new TurnFailure({
-    blame: "client",
-    phase: "admission",
-    code: "previous_response_not_found",
-    param: "previous_response_id",
-    message: `Previous response with id '${responseId.slice(0, 128)}' not found. Send the full input without previous_response_id.`,
-  });
+  const message = `Previous response with id '${responseId.slice(0, 128)}' not found. Send the full input without previous_response_id.`;
+  return refusal(400, "previous_response_not_found", message, "previous_response_id");
 }

@@ -87,6 +87,6 @@ function asNumber(value: unknown): number | undefined {
 }
 
 /** Codes reach logs and the dashboard, so only what looks like one is kept. */
-function asName(value: unknown): string | undefined {
+export function asName(value: unknown): string | undefined {
   return typeof value === "string" && /^[\w.-]{1,64}$/.test(value) ? value : undefined;
 }

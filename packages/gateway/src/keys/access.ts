@@ -1,13 +1,18 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { type Client, TurnFailure } from "@turnpike/core";
+import { type Client, refusal, TurnFailure } from "@turnpike/core";
 import type { CheckedOptions, HostOptions } from "../gateway-options.js";
 import { hashKey, type Keyring } from "./keyring.js";
+
+const NO_CLIENTS =
+  "This gateway has no clients, so no key is valid. Give it clients, authenticate, or a stateDir that holds keys.";
 
 /** Who may call, under one version of the config. */
 export class Access {
   readonly #configured = new Map<string, Client>();
   readonly #adminKeyHash: string | undefined;
   readonly #keyring: Keyring;
+  /** Only in-process callers, since no key can exist. */
+  readonly #isClosed: boolean;
   readonly #hook: HostOptions["authenticate"];
 
   constructor({ config, host }: CheckedOptions, keyring: Keyring) {
@@ -18,10 +23,12 @@ export class Access {
     this.#adminKeyHash = config.admin?.key && hashKey(config.admin.key);
     this.#keyring = keyring;
     this.#hook = host.authenticate;
+    this.#isClosed = this.#configured.size === 0 && !host.authenticate && !config.stateDir && !host.stores;
   }
 
   /** @throws TurnFailure (401) */
   authenticate(headers: IncomingHttpHeaders): Client | Promise<Client> {
+    if (this.#isClosed) throw refusal(401, "invalid_api_key", NO_CLIENTS);
     const key = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? headers["api-key"]?.toString();
     const client = key ? this.#find(hashKey(key)) : undefined;
     return client ?? (this.#hook ? this.#askHook(headers, key) : refuse(key));
@@ -59,5 +66,5 @@ function refuse(key: string | undefined): never {
   const message = key
     ? "The key is not valid at this gateway. Send a Turnpike client key, not an upstream's or the admin key."
     : 'No key was sent. Send your Turnpike client key as "Authorization: Bearer KEY".';
-  throw new TurnFailure({ blame: "client", phase: "admission", status: 401, code: "invalid_api_key", message });
+  throw refusal(401, "invalid_api_key", message);
 }

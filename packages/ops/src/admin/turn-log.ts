@@ -7,7 +7,7 @@ const MAX_MODEL_LENGTH = 128;
 
 export interface TurnQuery {
   readonly show: TurnFilter;
-  /** Part of a request id, client, account or model, in any case. */
+  /** Part of a request id, connection id, client, account or model, in any case. */
   readonly search: string;
   readonly limit: number;
 }
@@ -34,7 +34,13 @@ export class TurnLog {
     const needle = search.trim().toLowerCase();
     const turns: TurnView[] = [];
     for (const turn of this.#views(show)) {
-      const names = [turn.id, turn.clientId, turn.model, ...turn.attempts.map(({ accountId }) => accountId)];
+      const names = [
+        turn.id,
+        turn.connectionId,
+        turn.clientId,
+        turn.model,
+        ...turn.attempts.map(({ accountId }) => accountId),
+      ];
       if (names.some((name) => name?.toLowerCase().includes(needle)) && turns.push(turn) === limit) break;
     }
     return { running: this.#running.size, turns };
@@ -65,19 +71,22 @@ class Latest {
   }
 }
 
-function viewRunning({ id, call, via, client, request, record }: Turn): TurnView {
+function viewRunning({ id, call, via, connectionId, client, request, record }: Turn): TurnView {
+  const { waitingSince } = record;
   const outputAt = record.attempts.at(-1)?.outputAt;
   return {
     id,
     call: call.kind,
     via,
+    connectionId,
     clientId: client.id,
     team: client.team,
     accountId: record.account?.id,
     model: request.model.slice(0, MAX_MODEL_LENGTH),
     startedAt: record.startedAt,
     firstOutputMs: outputAt === undefined ? undefined : outputAt - record.startedAt,
-    waitedMs: record.waitedMs,
+    waitedMs: waitingSince === undefined ? record.waitedMs : Date.now() - waitingSince,
+    waiting: waitingSince !== undefined,
     durationMs: Date.now() - record.startedAt,
     outcome: "running",
     saved: false,

@@ -17,6 +17,7 @@ function turnFields(summary: TurnSummary): object {
     id: summary.id,
     call: summary.call,
     via: summary.via,
+    connection: summary.connectionId,
     client: summary.clientId,
     team: summary.team,
     account: summary.accountId,

@@ -1,4 +1,4 @@
-import { type Policy, relay, type Turn, TurnEvent, type TurnRequest } from "@turnpike/core";
+import { type Policy, relay, steerFailed, type Turn, TurnEvent, type TurnRequest } from "@turnpike/core";
 import { Observable, timer } from "rxjs";
 
 const INTERRUPT_GRACE_MS = 2000;
@@ -62,6 +62,5 @@ function unsupported(frame: TurnRequest): TurnEvent {
   if (type !== "response.steer") {
     return TurnEvent.of({ type: "error", status: 400, error: { ...error, code: "unsupported_frame" } }, "out-of-band");
   }
-  const steer = { previous_response_id: frame.previousResponseId, input: frame.get("input") };
-  return TurnEvent.of({ type: "response.steer.failed", steer, error: { ...error, code: "steering_not_supported" } });
+  return steerFailed(frame, { ...error, code: "steering_not_supported" });
 }

@@ -12,15 +12,17 @@ export function judge(ask: () => ReturnType<ToolCallCheck>, timeoutMs: number): 
   return defer(async () => ask()).pipe(
     map((verdict) => {
       if (verdict === true) return undefined;
-      return refusal((verdict ? verdict.refuse : "") || "The gateway's rules do not allow it.");
+      return callRefused((verdict ? verdict.refuse : "") || "The gateway's rules do not allow it.");
     }),
     // An error's text may quote the call.
-    catchError((error) => of(refusal(`Its check threw ${error instanceof Error ? error.name : "a value"}.`, error))),
-    timeout({ first: timeoutMs, with: () => of(refusal(`Its check took longer than ${timeoutMs} ms.`)) }),
+    catchError((error) =>
+      of(callRefused(`Its check threw ${error instanceof Error ? error.name : "a value"}.`, error)),
+    ),
+    timeout({ first: timeoutMs, with: () => of(callRefused(`Its check took longer than ${timeoutMs} ms.`)) }),
   );
 }
 
-export function refusal(why: string, cause?: unknown): TurnFailure {
+export function callRefused(why: string, cause?: unknown): TurnFailure {
   return new TurnFailure({
     blame: "client",
     phase: "output",

@@ -5,10 +5,10 @@ import {
   type OwnerStore,
   type Policy,
   REPLY,
+  refusal,
   relay,
   type Turn,
   type TurnEvent,
-  TurnFailure,
 } from "@turnpike/core";
 import { concatMap, defer, mergeMap, Observable, of } from "rxjs";
 import { isStored } from "./is-stored.js";
@@ -70,14 +70,7 @@ function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): O
   return defer(() => owners.get(id)).pipe(
     mergeMap((owner) => {
       if (owner?.clientId !== turn.client.id) {
-        const message = `Response with id '${id}' not found.`;
-        throw new TurnFailure({
-          blame: "client",
-          phase: "admission",
-          status: 404,
-          code: "response_not_found",
-          message,
-        });
+        throw refusal(404, "response_not_found", `Response with id '${id}' not found.`);
       }
       const events = next({ ...turn, continuation: pinnedTo(owner) });
       if (owner.unbilledModel === undefined) return events;

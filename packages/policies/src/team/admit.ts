@@ -1,13 +1,4 @@
-import {
-  type Budget,
-  type Client,
-  type Counters,
-  type FailureFacts,
-  generates,
-  type Policy,
-  type Turn,
-  TurnFailure,
-} from "@turnpike/core";
+import { type Budget, type Client, type Counters, generates, type Policy, refusal, type Turn } from "@turnpike/core";
 import { defer } from "rxjs";
 import { type Spender, usedUpUntil } from "./budgets.js";
 import { type Prices, priceOf } from "./prices.js";
@@ -47,11 +38,11 @@ export function admit({
       const whose = spender.replace(":", " ");
       if (resetsAt !== undefined) {
         const message = `The budget of ${whose} for this ${budget.per} is used up until ${new Date(resetsAt).toISOString()}.`;
-        throw refusal({ status: 429, code: "usage_limit_reached", resetsAt, message });
+        throw refusal(429, "usage_limit_reached", message).with({ resetsAt });
       }
       if (budget.cost !== undefined && !priceOf(prices, model)) {
         const message = `Model "${model.slice(0, 128)}" has no price, and ${whose} has a budget in money. Add it to "prices".`;
-        throw refusal({ status: 403, code: "model_not_priced", param: "model", message });
+        throw refusal(403, "model_not_priced", message, "model");
       }
     }
   };
@@ -62,7 +53,7 @@ export function admit({
       const { model } = request;
       if (models && !models.includes(model)) {
         const message = `Model "${model.slice(0, 128)}" is not allowed for this key. Use one of: ${models.join(", ")}.`;
-        throw refusal({ status: 403, code: "model_not_allowed", param: "model", message });
+        throw refusal(403, "model_not_allowed", message, "model");
       }
       checkBudgets(
         `client:${id}`,
@@ -83,7 +74,7 @@ export function admit({
         const message = client
           ? "The login has expired. Connect again with a new token."
           : "This key is no longer valid.";
-        throw refusal({ status: 401, code: "invalid_api_key", message });
+        throw refusal(401, "invalid_api_key", message);
       }
       turn.record.client = client;
       check(turn, client, now);
@@ -107,9 +98,5 @@ function countRequest(counters: Counters, clientId: string, limit: number, now: 
       ? leftMs + MINUTE_MS / Math.max(1, limit)
       : leftMs - ((limit - 1 - current) * MINUTE_MS) / previous;
   const message = `This key may make ${limit} requests a minute. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
-  throw refusal({ status: 429, code: "rate_limit_exceeded", retryAfterMs, message });
-}
-
-function refusal(facts: Omit<FailureFacts, "blame" | "phase">): TurnFailure {
-  return new TurnFailure({ blame: "client", phase: "admission", ...facts });
+  throw refusal(429, "rate_limit_exceeded", message).with({ retryAfterMs });
 }

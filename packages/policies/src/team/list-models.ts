@@ -1,4 +1,4 @@
-import { type Account, type Policy, REPLY, type Turn, TurnEvent } from "@turnpike/core";
+import { type Account, narrowAccounts, type Policy, REPLY, TurnEvent } from "@turnpike/core";
 import { map, of } from "rxjs";
 
 interface Catalogue {
@@ -31,14 +31,11 @@ export function listModels(accounts: readonly Account[]): Policy {
     const sources = isForCodex ? usable : open;
     if (sources.length === 0) return of(answer({}));
     const ofSameShape = sources.filter(({ kind }) => (kind === "codex") === isForCodex);
-    return next(heldTo(turn, ofSameShape.length > 0 ? ofSameShape : sources)).pipe(
+    const asked = (ofSameShape.length > 0 ? ofSameShape : sources).map(({ id }) => id);
+    return next(narrowAccounts(turn, asked)).pipe(
       map((event) => (event.type === REPLY ? answer(event.fields.toJSON()) : event)),
     );
   };
-}
-
-function heldTo(turn: Turn, accounts: readonly Account[]): Turn {
-  return { ...turn, client: { ...turn.client, accounts: accounts.map(({ id }) => id) } };
 }
 
 function forSdk(

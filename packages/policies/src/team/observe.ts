@@ -110,6 +110,7 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
     id: turn.id,
     call: turn.call.kind,
     via: turn.via,
+    connectionId: turn.connectionId,
     clientId: client.id,
     team: client.team,
     accountId: record.account?.id,

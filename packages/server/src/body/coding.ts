@@ -1,6 +1,5 @@
-import { TurnFailure } from "@turnpike/core";
+import { refusal, TurnFailure } from "@turnpike/core";
 import type { Lease } from "../allowance.js";
-import { refusal } from "../refusals.js";
 
 /** Up to this much is decoded in place, which takes a few milliseconds at most and saves the thread pool's cost. */
 export const INLINE_BYTES = 1024 * 1024;

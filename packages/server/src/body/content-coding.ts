@@ -1,5 +1,5 @@
 import * as zlib from "node:zlib";
-import { refusal } from "../refusals.js";
+import { refusal } from "@turnpike/core";
 import type { Coding } from "./coding.js";
 import { zlibCoding } from "./zlib.js";
 import { decodeZstd } from "./zstd.js";

@@ -1,8 +1,8 @@
-import { joinBytes } from "@turnpike/core";
+import { addPiece, joinBytes, refusal } from "@turnpike/core";
 import type { Lease } from "../allowance.js";
 import type { HttpRequest } from "../http/messages.js";
 import type { EndpointSettings } from "../options.js";
-import { refusal, tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
+import { tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
 import { contentCoding } from "./content-coding.js";
 
 /** A body gets its one buffer once this share of it has come, so that announcing a length costs the gateway nothing. */
@@ -44,7 +44,11 @@ function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings,
       if (length > limits.maxMessageBytes) fail(tooLarge(limits.maxMessageBytes));
       else if (!lease.resize(length)) fail(tooManyBytesInFlight());
       else if (whole) whole.set(chunk, length - chunk.length);
-      else if (chunks.push(chunk) > 1 && length < announced && length >= announced * EARNEST_SHARE) {
+      else keep(chunk);
+    };
+    const keep = (chunk: Buffer): void => {
+      addPiece(chunks, chunk);
+      if (chunks.length > 1 && length < announced && length >= announced * EARNEST_SHARE) {
         whole = Buffer.allocUnsafe(announced);
         let at = 0;
         for (const earlier of chunks) at += earlier.copy(whole, at);

@@ -44,8 +44,8 @@ export class HttpCall {
     this.#reply = new HttpReply(response, { "x-request-id": this.#id }, stallMs);
   }
 
-  /** Never rejects. */
-  async serve(): Promise<void> {
+  /** Never rejects. A caller in this process is `known`, and shows no key. */
+  async serve(known?: Client): Promise<void> {
     const { method, url, headers } = this.#request;
     const registry = this.#registry;
     if (this.#response.destroyed) return;
@@ -58,7 +58,7 @@ export class HttpCall {
       if (headers.origin !== undefined) this.#reply.headers(corsHeaders(headers.origin));
       const call = routeCall(method, url);
       if (registry.draining) throw shuttingDown();
-      const client = await registry.options.authenticate({ headers });
+      const client = await (known ?? registry.options.authenticate({ headers }));
       if (this.#over) return;
       const lease = this.#enter(client);
       const settings = registry.options.settings();

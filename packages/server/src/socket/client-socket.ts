@@ -1,14 +1,14 @@
 import type { Duplex } from "node:stream";
-import { asFailure, type Client, type TurnFailure } from "@turnpike/core";
+import { asFailure, type Client, refusal, type TurnFailure } from "@turnpike/core";
 import type { WebSocket } from "ws";
 import type { Lease } from "../allowance.js";
 import type { EndpointSettings } from "../options.js";
 import { Outbox } from "../outbox.js";
-import { refusal, tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
+import { tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
 import type { Connection, Registry } from "../registry.js";
-import { inflateMessage, inflateWith } from "./inflate.js";
 import { Lanes } from "./lanes.js";
 import type { SocketFacts } from "./socket-turn.js";
+import { inflateMessage, inflateWith } from "./ws-seam.js";
 
 /** Any byte from the client is an answer, since its pong waits behind its upload. */
 const MAX_UNANSWERED_PINGS = 3;
@@ -18,9 +18,11 @@ const MAX_BYTES_WHILE_BEHIND = 1024 * 1024;
 /** Less than one read is not counted, so that a pong or an interrupt gets through when the gateway is full. */
 const UNCOUNTED_BYTES = 64 * 1024;
 const CONTROL_HEADER_BYTES = 6;
+/** Pings and pongs are not counted as an upload, though between fragments they are held with it. */
+const MAX_CONTROLS_A_BEAT = 1000;
 const SERVICE_RESTART = 1012;
 /** By the status of the refusal. */
-const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413: 1009, 503: 1013 };
+const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413: 1009, 429: 1008, 503: 1013 };
 
 /** One client's WebSocket: its upload, its heartbeat and its end. What its frames say is for `Lanes`. */
 export class ClientSocket implements Connection {
@@ -34,6 +36,7 @@ export class ClientSocket implements Connection {
   #socket: WebSocket | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #unansweredPings = 0;
+  #controlsThisBeat = 0;
   #uploadBytes = 0;
   #uploadMs = 0;
   #readWhileBehind = 0;
@@ -60,7 +63,7 @@ export class ClientSocket implements Connection {
     this.#socket = socket;
     inflateWith(socket, (message) => this.#inflate(message));
     const end = (): void => this.#end();
-    const onControl = (payload: Buffer): void => this.#count(-CONTROL_HEADER_BYTES - payload.length);
+    const onControl = (payload: Buffer): void => this.#countControl(payload);
     this.#wire.prependListener("data", (chunk: Buffer) => this.#count(chunk.length)).on("end", end);
     // `ws` has sent its close frame by the time that it reports an error, or ends the connection.
     this.#wire.on("finish", end);
@@ -86,6 +89,14 @@ export class ClientSocket implements Connection {
     this.#uploadBytes = Math.max(0, this.#uploadBytes + bytes);
     if (this.#ended || this.#uploadBytes <= Math.max(UNCOUNTED_BYTES, this.#upload.size)) return;
     if (!this.#upload.resize(this.#uploadBytes)) this.#closeFor(tooManyBytesInFlight());
+  }
+
+  #countControl(payload: Buffer): void {
+    this.#count(-CONTROL_HEADER_BYTES - payload.length);
+    if (++this.#controlsThisBeat <= MAX_CONTROLS_A_BEAT || this.#ended) return;
+    this.#closeFor(
+      refusal(429, "too_many_pings", "This socket sends too many pings. One every few seconds is enough."),
+    );
   }
 
   async #inflate(message: Buffer): Promise<Buffer> {
@@ -126,15 +137,18 @@ export class ClientSocket implements Connection {
   #beat(elapsedMs: number): void {
     const { idleMs } = this.#settings.timeouts;
     this.#awaitBeat();
+    this.#controlsThisBeat = 0;
     if (this.#outbox.flow.paused) {
       // A ping would wait behind the backlog, and the outbox already bounds the wait.
       this.#unansweredPings = 0;
       return;
     }
+    // Some clients answer pings only while they read, and between turns they may be running a tool.
+    const maxUnanswered = Math.max(MAX_UNANSWERED_PINGS, this.#lanes.idle ? idleMs / elapsedMs : 0);
     const uploadMs = this.#uploadMs;
     this.#uploadMs = this.#uploadBytes > 0 ? uploadMs + elapsedMs : 0;
     if (this.#uploadBytes > 0 && uploadMs >= idleMs) this.#closeFor(uploadTooSlow(idleMs));
-    else if (this.#unansweredPings++ < MAX_UNANSWERED_PINGS) this.#socket?.ping();
+    else if (this.#unansweredPings++ < maxUnanswered) this.#socket?.ping();
     else this.destroy();
   }
 
@@ -143,6 +157,8 @@ export class ClientSocket implements Connection {
     // On a bare 1009 Codex moves to HTTP at once, where an error frame would have it try the socket again.
     if (failure.status !== 413) this.#lanes.refuse(failure);
     this.#close(CLOSE_CODES[failure.status ?? 0], failure.code);
+    // `ws` would go on gathering the message while it waits for the client's close frame.
+    this.#wire.removeAllListeners("data").resume().end();
   }
 
   #close(code: number | undefined, reason: string | undefined): void {

@@ -1,12 +1,17 @@
-import { TurnEvent, type TurnFailure, TurnRequest } from "@turnpike/core";
+import { refusal, steerFailed, type TurnFailure, TurnRequest } from "@turnpike/core";
 import type { Outbox } from "../outbox.js";
-import { refusal, shuttingDown } from "../refusals.js";
+import { shuttingDown } from "../refusals.js";
 import { Lane } from "./lane.js";
 import { type SocketFacts, SocketTurn } from "./socket-turn.js";
 
 const LANE_NAME = /^[\w.-]{1,256}$/;
 const MAX_LANE_NAMES = 32;
 const MAX_IN_FLIGHT = 16;
+const NOT_ACTIVE = {
+  type: "invalid_request_error",
+  code: "response_not_active",
+  message: "That response is not running on this socket. Send the input with response.create.",
+};
 
 /** Takes one socket's frames. Creates run in order within a lane and side by side across lanes. */
 export class Lanes {
@@ -113,7 +118,8 @@ export class Lanes {
       throw refusal(400, "invalid_frame", 'A frame needs a "type", such as "response.create".', "type");
     }
     if (turn?.isRunning) turn.control(frame, bytes);
-    else if (type === "response.steer") (turn?.lane ?? lane).event(steerFailed(frame));
+    else if (type === "response.steer") (turn?.lane ?? lane).event(steerFailed(frame, NOT_ACTIVE));
+    else if (type === "response.inject") (turn?.lane ?? lane).event(injectFailed(frame));
     // An interrupt often crosses the terminal event on the wire.
     else if (type !== "response.interrupt") {
       const message = `No response is running to take a frame of type "${type.slice(0, 64)}". Send "response.create".`;
@@ -122,11 +128,9 @@ export class Lanes {
   }
 }
 
-function steerFailed(frame: TurnRequest): TurnEvent {
-  const message = "That response is not running on this socket. Send the input with response.create.";
-  return TurnEvent.of({
-    type: "response.steer.failed",
-    steer: { previous_response_id: frame.previousResponseId, input: frame.get("input") },
-    error: { type: "invalid_request_error", code: "response_not_active", message },
-  });
+/** An inject can cross the terminal event on the wire. On this code a client sends the input in its next create. */
+function injectFailed(frame: TurnRequest): TurnEvent {
+  const error = { code: "response_already_completed", message: NOT_ACTIVE.message };
+  const returned = { response_id: frame.get("response_id"), input: frame.get("input") };
+  return TurnEvent.of({ type: "response.inject.failed", sequence_number: 0, ...returned, error });
 }

@@ -2,6 +2,7 @@ import {
   type Client,
   createTurn,
   type HeaderMap,
+  refusal,
   type Steering,
   type Turn,
   type TurnFailure,
@@ -10,7 +11,6 @@ import {
 import { ReplaySubject, type Subscription, tap } from "rxjs";
 import type { Lease } from "../allowance.js";
 import { forward } from "../forward.js";
-import { refusal } from "../refusals.js";
 import type { Registry } from "../registry.js";
 import { TurnRun } from "../turn-run.js";
 import type { Lane } from "./lane.js";

@@ -1,8 +1,8 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
-import { allowedFromClient, newRequestId, type RenderedFailure } from "@turnpike/core";
+import { allowedFromClient, newRequestId, type RenderedFailure, refusal } from "@turnpike/core";
 import { type ServerOptions, WebSocketServer } from "ws";
-import { refusal, shuttingDown } from "../refusals.js";
+import { shuttingDown } from "../refusals.js";
 import type { Registry } from "../registry.js";
 import { routeUpgrade } from "../routes.js";
 import { ClientSocket } from "./client-socket.js";
@@ -10,10 +10,14 @@ import { ClientSocket } from "./client-socket.js";
 /** `ws` keeps its limit in 32 bits, and reads an overflow as no limit. */
 const MAX_PAYLOAD_BYTES = 2 ** 31 - 1;
 
-const SERVER_OPTIONS: ServerOptions & { closeTimeout: number } = {
+const SERVER_OPTIONS: ServerOptions & { closeTimeout: number; maxFragments: number } = {
   noServer: true,
   clientTracking: false,
   closeTimeout: 5000,
+  // Some clients send 4 KiB a fragment, and the default would stop them at 64 MiB.
+  maxFragments: 128 * 1024,
+  // One frame a turn of the event loop, so that a flood on one socket does not hold up the others.
+  allowSynchronousEvents: false,
   // The request scanner checks it, and answers with an error frame.
   skipUTF8Validation: true,
   // Each message stands alone, so an idle socket needs no zlib state.
@@ -32,7 +36,7 @@ export async function serveUpgrade(
   const refuse = (error: unknown): void => writeRefusal(wire, registry.report(error, connectionId), connectionId);
   wire.on("error", destroyOnError);
   try {
-    registry.checkOrigin(headers);
+    if (!isLibrarysOrigin(headers)) registry.checkOrigin(headers);
     routeUpgrade(request.url);
     if (registry.draining) throw shuttingDown();
     const client = await registry.options.authenticate({ headers });
@@ -52,6 +56,11 @@ export async function serveUpgrade(
   } catch (error) {
     refuse(error);
   }
+}
+
+/** Python's websocket-client names the server itself as its origin. No page can put a key in a handshake's headers. */
+function isLibrarysOrigin({ origin, host, authorization = "", "api-key": apiKey }: IncomingMessage["headers"]): boolean {
+  return origin?.replace(/^https?:\/\//, "") === host && (/^Bearer /i.test(authorization) || apiKey !== undefined);
 }
 
 function destroyOnError(this: Duplex): void {

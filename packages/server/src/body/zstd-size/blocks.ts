@@ -1,4 +1,4 @@
-import { refusal } from "../../refusals.js";
+import { refusal } from "@turnpike/core";
 
 const FRAME_MAGIC = 0xfd2fb528;
 const SKIPPABLE_MAGIC = 0x184d2a5;

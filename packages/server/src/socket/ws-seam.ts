@@ -1,6 +1,6 @@
 import { constants, createInflateRaw, inflateRawSync } from "node:zlib";
 import { joinBytes } from "@turnpike/core";
-import type { WebSocket } from "ws";
+import * as ws from "ws";
 import type { Coding } from "../body/coding.js";
 import { zlibCoding } from "../body/zlib.js";
 
@@ -11,7 +11,17 @@ export const inflateMessage: Coding = zlibCoding(inflateRawSync, createInflateRa
   finishFlush: constants.Z_SYNC_FLUSH,
 });
 
-/** The private seam of `ws` that this file uses. The socket tests hold it to the pinned version. */
+/** `ws` exports it without types. For a frame that is not masked, it reads only the length of the data. */
+const { Sender } = ws as unknown as {
+  Sender: { frame(data: { length: number }, options: { opcode: number; fin: boolean }): [header: Buffer] };
+};
+
+/** The header of a frame from a server, for a payload that the caller writes itself. */
+export function frameHeader(opcode: number, fin: boolean, length: number): Buffer {
+  return Sender.frame({ length }, { opcode, fin })[0];
+}
+
+/** The private part of `ws` that the server relies on. No other file of the server touches it. */
 interface WithExtensions {
   readonly _extensions: {
     "permessage-deflate"?: {
@@ -24,7 +34,7 @@ interface WithExtensions {
  * Has `inflate` decode each compressed message in place of `ws`, which keeps a zlib stream for each socket for life
  * and holds a bomb's output up to the limit. It relies on `client_no_context_takeover`.
  */
-export function inflateWith(socket: WebSocket, inflate: (message: Buffer) => Promise<Buffer>): void {
+export function inflateWith(socket: ws.WebSocket, inflate: (message: Buffer) => Promise<Buffer>): void {
   const extension = (socket as unknown as WithExtensions)._extensions["permessage-deflate"];
   if (!extension) return;
   const fragments: Buffer[] = [];
