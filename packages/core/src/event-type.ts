@@ -15,16 +15,24 @@ export interface EventType {
 
 const KINDS: readonly (readonly [EventKind, RegExp])[] = [
   ["preamble", /^response\.(created|queued|in_progress)$/],
-  ["terminal", /^(error|response\.(completed|incomplete|failed|error))$/],
+  ["terminal", /^(error|response\.(completed|incomplete|failed|error|done))$/],
   ["out-of-band", /^(keepalive|(codex\.)?response\.metadata|codex\.rate_limits|responsesapi\.websocket_timing)$/],
   ["out-of-band", /^response\.(steer\.(accepted|pending|failed)|inject\.(created|failed))$/],
   ["out-of-band", /^content_part_buffer\.(created|appended|deleted)$/],
 ];
 
-const TYPE_FIRST = Buffer.from('{"type":"');
+const TYPE_FIRST = '{"type":"';
 const MAX_REMEMBERED_TYPES = 512;
-/** Types met so far, by a hash of their bytes, so that reading one allocates nothing. */
-const remembered = new Map<number, EventType & { readonly bytes: Uint8Array }>();
+const MAX_OPENING_BYTES = 128;
+
+/** A type, with the bytes by which an event that names it first opens. */
+interface Opening extends EventType {
+  readonly bytes: Uint8Array;
+}
+
+const openings = new Map<string, Opening>();
+/** Most events have the type of the one before, and then reading it allocates nothing. */
+let latest: Opening | undefined;
 
 export function kindOf(type: string): EventKind {
   return KINDS.find(([, pattern]) => pattern.test(type))?.[0] ?? "output";
@@ -34,28 +42,34 @@ export function kindOf(type: string): EventKind {
 export function readEventType(bytes: Buffer): EventType {
   const leading = readLeadingType(bytes);
   if (leading) return leading;
-  const type = new JsonObject(scanFields(bytes)).get("type");
+  const type = new JsonObject(scanFields(bytes, Number.POSITIVE_INFINITY)).get("type");
   if (typeof type !== "string") throw new SyntaxError('expected a "type" that is a string');
   return { type, kind: kindOf(type) };
 }
 
 function readLeadingType(bytes: Buffer): EventType | undefined {
-  const start = TYPE_FIRST.length;
-  for (let at = 0; at < start; at++) if (bytes[at] !== TYPE_FIRST[at]) return undefined;
-  let hash = 0;
-  let end = start;
-  for (let byte = bytes[end] ?? 0; byte !== 0x22; byte = bytes[++end] ?? 0) {
-    if (byte < 0x20 || byte === 0x5c) return undefined;
-    hash = (Math.imul(hash, 31) + byte) & 0x3fffffff;
-  }
-  const known = remembered.get(hash);
-  if (known?.bytes.length === end - start) {
-    let at = start;
-    while (at < end && bytes[at] === known.bytes[at - start]) at++;
-    if (at === end) return known;
-  }
-  const type = bytes.toString("utf8", start, end);
-  const found = { type, kind: kindOf(type), bytes: Uint8Array.from(bytes.subarray(start, Math.min(end, 128))) };
-  if (remembered.size < MAX_REMEMBERED_TYPES && end <= 128) remembered.set(hash, found);
-  return found;
+  if (latest && opensWith(bytes, latest.bytes)) return latest;
+  const end = bytes.indexOf(0x22, TYPE_FIRST.length) + 1;
+  if (end > MAX_OPENING_BYTES) return undefined;
+  const text = bytes.toString("latin1", 0, end);
+  const opening = openings.get(text) ?? learn(text);
+  latest = opening ?? latest;
+  return opening;
+}
+
+function opensWith(bytes: Buffer, opening: Uint8Array): boolean {
+  const { length } = opening;
+  if (bytes.length < length) return false;
+  for (let at = length - 1; at >= 0; at--) if (bytes[at] !== opening[at]) return false;
+  return true;
+}
+
+function learn(text: string): Opening | undefined {
+  const found = /^\{"type":"([\w.-]*)"$/.exec(text)?.[1];
+  if (found === undefined) return undefined;
+  // V8 interns a property key, so that policies compare it with a name in one step, not letter by letter.
+  const [type = found] = Object.keys({ [found]: true });
+  const opening = { type, kind: kindOf(type), bytes: Uint8Array.from(Buffer.from(text)) };
+  if (openings.size < MAX_REMEMBERED_TYPES) openings.set(text, opening);
+  return opening;
 }

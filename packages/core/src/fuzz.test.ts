@@ -204,7 +204,7 @@ describe("the event-type reader", () => {
     error: "terminal",
     keepalive: "out-of-band",
   };
-  // "Aa" and "BB" have the same hash, and so has any pair of words of one length that are made of them.
+  // Types of one length that differ in a few letters, as the cache must tell apart.
   const colliding = fc.array(fc.constantFrom("Aa", "BB"), { maxLength: 3 }).map((parts) => `"${parts.join("")}"`);
   const known = fc
     .constantFrom(...Object.keys(KINDS), "fSror", String.raw`\u0065rror`, "x".repeat(130))

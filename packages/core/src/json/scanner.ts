@@ -1,3 +1,5 @@
+import { isSimpleEscape, leap } from "./string-leap.js";
+
 /** Where one member of an object lies. */
 export interface Span {
   readonly start: number;
@@ -16,8 +18,6 @@ export const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
 export const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
-const SIMPLE_ESCAPES = new Uint8Array(128);
-for (const byte of Buffer.from('"\\/bfnrt')) SIMPLE_ESCAPES[byte] = 1;
 /** Up to this many keys, comparing each pair in place is cheaper than decoding them into a set. */
 const FEW_KEYS = 16;
 
@@ -74,7 +74,7 @@ export class Scanner {
     if (++this.#values > this.#maxValues) throw new SyntaxError(`more than ${this.#maxValues} values by byte ${at}`);
     switch (this.#bytes[at]) {
       case QUOTE:
-        return this.#string(at);
+        return this.#string(at, true);
       case OPEN_OBJECT:
         return this.#object(at, depth + 1);
       case OPEN_ARRAY:
@@ -99,7 +99,7 @@ export class Scanner {
     for (;;) {
       if (bytes[at] !== QUOTE) this.#fail("a key in double quotes", at);
       const escapes = this.#escapes;
-      const keyEnd = this.#string(at);
+      const keyEnd = this.#string(at, false);
       hasEscapedKey ||= escapes !== this.#escapes;
       this.#keys[this.#keyCount++] = at;
       this.#keys[this.#keyCount++] = keyEnd;
@@ -135,34 +135,26 @@ export class Scanner {
     return this.#skipSpace(open + 1);
   }
 
-  #string(open: number): number {
+  /** With `leaps` it is fast on a long string, but does not count every escape. */
+  #string(open: number, leaps: boolean): number {
     const bytes = this.#bytes;
-    const words = this.#words;
-    const lastWord = bytes.length - 4;
     let at = open + 1;
     for (;;) {
-      // Four bytes at a time: the top bit is set in the first byte that is a quote, a backslash or a control character.
-      while (at <= lastWord) {
-        const word = words.getInt32(at, true);
-        const stops = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
-        if (stops !== 0) {
-          at += (31 - Math.clz32(stops & -stops)) >> 3;
-          break;
-        }
-        at += 4;
+      if (leaps) at = leap(this.#words, at, bytes.length);
+      for (const stop = at + 9; at < stop; ) {
+        if (at >= bytes.length) this.#fail("a closing quote", at);
+        const byte = bytes[at] as number;
+        if (byte === QUOTE) return at + 1;
+        if (byte < 0x20) this.#fail("a closing quote, or an escape in place of a control character", at);
+        at = byte === BACKSLASH ? this.#escape(at + 1) : at + 1;
       }
-      if (at >= bytes.length) this.#fail("a closing quote", at);
-      const byte = bytes[at] as number;
-      if (byte === QUOTE) return at + 1;
-      if (byte < 0x20) this.#fail("a closing quote, or an escape in place of a control character", at);
-      at = byte === BACKSLASH ? this.#escape(at + 1) : at + 1;
     }
   }
 
   #escape(at: number): number {
     const bytes = this.#bytes;
     this.#escapes++;
-    if (SIMPLE_ESCAPES[bytes[at] ?? 0] === 1) return at + 1;
+    if (isSimpleEscape(bytes[at])) return at + 1;
     if (bytes[at] !== 0x75) this.#fail("a valid escape", at);
     for (let digit = at + 1; digit < at + 5; digit++) {
       const letter = (bytes[digit] ?? 0) | 0x20;
