@@ -48,6 +48,11 @@ describe.each([
     await runProgram(process.execPath, ["--input-type=module", "--eval", loadAll], { cwd: root, env: {} });
   });
 
+  it("has the config's schema for editors", () => {
+    const schema = JSON.parse(readFileSync(join(project, "node_modules/turnpike/turnpike.schema.json"), "utf8"));
+    expect(schema.properties).toHaveProperty("accounts");
+  });
+
   it("compiles a user's policy and its test against both imports", async () => {
     expect(await inProject(join(ROOT, "node_modules/.bin/tsc"))).toBe("");
   });

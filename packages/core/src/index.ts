@@ -11,7 +11,6 @@ export { type RenderedFailure, renderFailure } from "./failure/render.js";
 export {
   asFailure,
   type Blame,
-  type FailureFacts,
   type Phase,
   parentNotFound,
   type Reason,
@@ -34,7 +33,7 @@ export { JsonObject, joinBytes } from "./json/json-object.js";
 export type { Logger } from "./logger.js";
 export { relay } from "./relay.js";
 export { sessionOf } from "./session.js";
-export { DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
+export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export { type Steering, steerFailed } from "./steering.js";
 export { memoryMap } from "./stores/memory-map.js";
 export type * from "./stores/stores.js";
@@ -49,7 +48,7 @@ export {
   type TurnOptions,
 } from "./turn.js";
 export { type EventJson, HEADERS, REPLY, TurnEvent, UPLOADED } from "./turn-event.js";
-export type { Attempt, AttemptFacts, TurnRecord } from "./turn-record.js";
+export type { Attempt, TurnRecord } from "./turn-record.js";
 export { type Item, TurnRequest } from "./turn-request.js";
 export {
   type AttemptSummary,

@@ -35,6 +35,13 @@ export const DEFAULT_TIMEOUTS: Timeouts = {
   drainMs: MINUTE,
 };
 
+/** How accounts and routes are treated, where the config's `pool` does not say. */
+export const DEFAULT_POOL: Readonly<Record<"restAtPercent" | "pollEveryMs" | "sseLatchMs", number>> = {
+  restAtPercent: 95,
+  pollEveryMs: 5 * MINUTE,
+  sseLatchMs: 10 * MINUTE,
+};
+
 export interface Limits {
   /** One request or event, after decompression. */
   readonly maxMessageBytes: number;

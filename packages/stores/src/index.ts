@@ -1,2 +1,2 @@
 export { memoryStores } from "./memory-stores.js";
-export { openStores, type StoresOptions } from "./open-stores.js";
+export { DEFAULT_RETENTION_DAYS, openStores } from "./open-stores.js";

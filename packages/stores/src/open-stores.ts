@@ -16,7 +16,7 @@ export interface StoresOptions {
   readonly logger: Logger;
 }
 
-const DEFAULT_RETENTION_DAYS = 90;
+export const DEFAULT_RETENTION_DAYS = 90;
 
 /**
  * Stores in SQLite under `stateDir`, shared through Redis if `redisUrl` is given. A failing disk or Redis is logged,

@@ -1,1 +1,1 @@
-export { type SseTransportOptions, sseTransport } from "./sse-transport.js";
+export { sseTransport } from "./sse-transport.js";

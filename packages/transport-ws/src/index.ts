@@ -1,2 +1,2 @@
-export { SocketCache, type SocketCacheOptions } from "./socket-cache.js";
-export { type WebSocketTransportOptions, webSocketTransport } from "./websocket-transport.js";
+export { SocketCache } from "./socket-cache.js";
+export { webSocketTransport } from "./websocket-transport.js";

@@ -38,7 +38,7 @@ const LimitsSchema = Schema.Struct({
   maxQueuedTurns: optional(Positive, "Turns that wait on one client socket. Default: 64."),
   maxConnections: optional(Positive, "Open client sockets and running HTTP calls. Default: 10000."),
   maxInFlight: optional(Size, "All requests that are being read, waiting or running. Default: 1GiB."),
-  maxHistory: optional(Size, "Conversation history in memory. Default: 512MiB."),
+  maxHistory: optional(Size, "Conversation history in memory. Default: 256MiB."),
   maxSockets: optional(Count, "Cached upstream sockets. Default: 10000."),
   maxSends: optional(Positive, "Tries at one turn. Default: 8."),
 });

@@ -1,4 +1,4 @@
-import { asFailure, type Logger } from "@turnpike/core";
+import { asFailure, DEFAULT_POOL, type Logger } from "@turnpike/core";
 import type { AccountPool } from "./account-pool.js";
 
 const POLL_TIMEOUT_MS = 30_000;
@@ -7,7 +7,11 @@ const POLL_TIMEOUT_MS = 30_000;
  * Asks each account that can tell for its quota: soon after the start, then at every interval, one account at a time.
  * It is how an idle account's reset is noticed. Returns the function that stops it.
  */
-export function pollQuota(pool: AccountPool, logger: Logger, intervalMs: number = 5 * 60_000): () => void {
+export function pollQuota(
+  pool: AccountPool,
+  logger: Logger,
+  intervalMs: number = DEFAULT_POOL.pollEveryMs,
+): () => void {
   let current: AbortController | undefined;
   let isStopped = false;
   const pollAll = async (): Promise<void> => {

@@ -1,4 +1,4 @@
-import type { Handler, RoutedTurn, TurnEvent } from "@turnpike/core";
+import { DEFAULT_POOL, type Handler, type RoutedTurn, type TurnEvent } from "@turnpike/core";
 import { defer, type Observable, tap } from "rxjs";
 import { orElse } from "../or-else.js";
 import { RouteMemory } from "./route-memory.js";
@@ -22,7 +22,7 @@ export interface FallbackOptions {
 export function fallBackToSse(
   websocket: Handler<RoutedTurn>,
   sse: Handler<RoutedTurn>,
-  { routes = new RouteMemory(), latchMs = 600_000 }: FallbackOptions = {},
+  { routes = new RouteMemory(), latchMs = DEFAULT_POOL.sseLatchMs }: FallbackOptions = {},
 ): Handler<RoutedTurn> {
   const sseThenLatch = (turn: RoutedTurn): Observable<TurnEvent> =>
     sse(turn).pipe(

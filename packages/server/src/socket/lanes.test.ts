@@ -101,13 +101,13 @@ describe("control frames", () => {
   });
 
   it("are answered by their type when no such turn runs", async () => {
-    const { client, settled } = await open(answer);
+    const { client } = await open(answer);
     client.send({ type: "response.interrupt", response_id: "resp_0" });
     client.send({ type: "response.steer", previous_response_id: "resp_0", input: "more" });
     client.send({ type: "other" });
     client.send({});
-    await settled();
-    expect(client.socket.events.slice(0, -1)).toMatchObject([
+    await waitFor(() => client.socket.events.length >= 3);
+    expect(client.socket.events).toMatchObject([
       { type: "response.steer.failed", steer: { previous_response_id: "resp_0", input: "more" } },
       { type: "error", status: 400 },
       { type: "error", status: 400 },

@@ -7,7 +7,7 @@ import { migrate, schemaVersion, UnusableFileError } from "./schema.js";
 /** SQLite waits for another writer on the event loop, so it may only wait briefly. */
 const BUSY_TIMEOUT_MS = 20;
 
-export function codeOf(error: unknown): string {
+function codeOf(error: unknown): string {
   return (error as NodeJS.ErrnoException).code ?? "";
 }
 
