@@ -33,7 +33,8 @@ export function mountTurnpike(app: FastifyInstance, { prefix, accounts, verifyTo
   // Upgrades never reach Fastify's router.
   app.server.on("upgrade", (request, socket, head) => {
     if (!request.url?.startsWith(`${prefix}/v1/`)) return void socket.destroy();
-    request.url = request.url.slice(prefix.length);
+    // Any other offer, such as h2c, comes back to the router as a plain request, and needs its prefix there.
+    if (request.headers.upgrade?.toLowerCase() === "websocket") request.url = request.url.slice(prefix.length);
     gateway.handleUpgrade(request, socket, head);
   });
 
