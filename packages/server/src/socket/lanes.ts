@@ -1,4 +1,4 @@
-import { refusal, steerFailed, type TurnFailure, TurnRequest } from "@turnpike/core";
+import { refusal, steerFailed, TurnEvent, type TurnFailure, TurnRequest } from "@turnpike/core";
 import type { Outbox } from "../outbox.js";
 import { shuttingDown } from "../refusals.js";
 import { Lane } from "./lane.js";
