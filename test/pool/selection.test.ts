@@ -133,6 +133,16 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect([accountsOf(mock.requests).join(""), status()[0].state]).toEqual(["abab", "ready"]);
   });
 
+  it.each([
+    ["is rate-limited", errors.rateLimited(60), 8, 429],
+    ["is failing", errors.serverError(), 2, 503],
+  ])("does not deny a model whose only account %s", async (_name, error, maxSends, status) => {
+    const accounts = ["a", { id: "b", mock: { models: ["small"] } }];
+    const { a, ask } = await start({ accounts, limits: { maxSends } });
+    a.always(faults.error(error));
+    expect((await ask({ model: "large" })).status).toBe(status);
+  });
+
   it("holds each account to maxConcurrent, and lets the other turns wait", async () => {
     const { a, b, mock, ask } = await start({
       accounts: [

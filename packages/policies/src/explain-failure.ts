@@ -16,6 +16,11 @@ function describe({ accountId, transport, failure }: Attempt): string {
 
 function isWorthAskingAgain({ reason, accountId }: TurnFailure, { continuation, record }: Turn): boolean {
   if (record.committed || accountId === undefined) return false;
+  if (reason === "model_unsupported") {
+    // An account whose last failure was a passing one may still have the model.
+    const latest = new Map(record.attempts.map((attempt) => [attempt.accountId, attempt.failure]));
+    return [...latest.values()].some((failure) => failure && failure.blame !== "account");
+  }
   const isSpent = reason === "spent" || reason === "no_credit";
   if (continuation?.isPinned()) return !isSpent && reason !== "rate_limited";
   // The sends ran out on one spent account. Only the pool may say that all are, since Codex stops on that.

@@ -6,6 +6,9 @@ import type { Candidate } from "./selection-strategy.js";
 const MAX_RATE_LIMIT_WAIT_MS = 10_000;
 const USABLE_IN_ORDER = ["ready", "resting", "cooling"] as const;
 
+/** The code of a wait that ran out. It speaks only of the accounts that were not excluded. */
+export const STILL_BUSY = "accounts_busy";
+
 /** How one account stands for one turn, at this moment. */
 export interface Standing extends Candidate {
   readonly state: (typeof USABLE_IN_ORDER)[number] | Hold["state"] | "full" | "paused" | "off";
@@ -45,16 +48,24 @@ export function refuse(turn: Turn, eligible: readonly Standing[], untried: reado
     const message = "Every account that can serve this turn is busy or rate-limited.";
     return {
       waitMs,
-      failure: () => poolFailure({ reason: "rate_limited", message, retryAfterMs: Math.min(waitMs, 1000) }),
+      failure: () =>
+        poolFailure({ reason: "rate_limited", code: STILL_BUSY, message, retryAfterMs: Math.min(waitMs, 1000) }),
     };
   }
-  if (healthiest(eligible).length > 0 || soonestMs(eligible) <= MAX_RATE_LIMIT_WAIT_MS) {
+  // An account that lacks the model must not answer for one that may have it and is only rate-limited.
+  const isAnyLimited = eligible.some(({ state }) => state === "rate_limited");
+  const hopeful = isAnyLimited ? eligible.filter(({ account }) => !lacksModel(account, turn)) : eligible;
+  if (healthiest(hopeful).length > 0 || soonestMs(hopeful) <= MAX_RATE_LIMIT_WAIT_MS) {
     return {
       failure: () =>
         poolFailure({ reason: "all_tried", message: "Every account that can serve this turn has been tried." }),
     };
   }
-  return { failure: () => noAccount(turn, eligible, now) };
+  return { failure: () => noAccount(turn, hopeful, now) };
+}
+
+function lacksModel({ id }: Account, { record }: Turn): boolean {
+  return record.attempts.some(({ accountId, failure }) => accountId === id && failure?.reason === "model_unsupported");
 }
 
 function noAccount(turn: Turn, eligible: readonly Standing[], now: number): TurnFailure {
@@ -88,6 +99,8 @@ function noAccount(turn: Turn, eligible: readonly Standing[], now: number): Turn
   return poolFailure({ reason: disabled && !isPinned ? disabled.cause : "unavailable", message, retryAfterMs: 5000 });
 }
 
-function poolFailure(facts: Pick<TurnFailure, "reason" | "message" | "retryAfterMs" | "resetsAt">): TurnFailure {
+function poolFailure(
+  facts: Pick<TurnFailure, "reason" | "code" | "message" | "retryAfterMs" | "resetsAt">,
+): TurnFailure {
   return new TurnFailure({ blame: "account", phase: "admission", ...facts });
 }
