@@ -107,6 +107,13 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === "websocket" || u
         expect([seenLast(mock), mock.requests.at(-1).transport]).toEqual([TOOL_LOOP, "sse"]);
       });
 
+      it("does not move a conversation that history cannot hold off an account that is only resting", async () => {
+        const { a, client, call } = await start({ limits: { maxHistory: "64KiB" } });
+        a.once(faults.events([{ type: "codex.rate_limits", rate_limits: { primary: { used_percent: 97 } } }]));
+        const large = await client.turn(following(call, [toolResult(call.output[0], "x".repeat(100_000))]));
+        expect((await client.turn(following(large, "more"))).text).toBe("Hello from a.");
+      });
+
       it("keeps a conversation that history cannot hold going on its socket, and nowhere else", async () => {
         const { mock, client, call } = await start({ limits: { maxHistory: "64KiB" } });
         const large = await client.turn(following(call, [toolResult(call.output[0], "x".repeat(100_000))]));

@@ -6,11 +6,11 @@ const SLOW = faults.answer({ reasoning: "Thinking.", deltas: { count: 5000, byte
 const seenLast = (mock) => transcript(mock.requests.at(-1).context);
 const following = (id, input) => ({ store: false, previous_response_id: id, input });
 
-const start = async (upstream, mock = {}, fault = SLOW) => {
+const start = async (upstream, mock = {}, fault = SLOW, store = false) => {
   const gateway = await startGateway({ pair: { client: "websocket", upstream }, mock });
   gateway.a.once(fault);
   const client = await gateway.connect();
-  const turn = client.start({ store: false, input: "go" });
+  const turn = client.start({ store, input: "go" });
   const { id } = (await turn.next("response.created")).response;
   await turn.next("response.output_text.delta");
   const steer = () => client.send({ type: "response.steer", previous_response_id: id, input: "turn left" });
@@ -37,6 +37,17 @@ describe("interrupt", () => {
   });
 });
 
+describe("inject", () => {
+  it.each(["websocket", "sse"])("hands its input back when it comes after the response (%s)", async (upstream) => {
+    const { client, turn, id } = await start(upstream, {}, faults.answer({ text: "Done." }));
+    await turn.result;
+    const input = [{ type: "function_call_output", call_id: "c", output: "late" }];
+    const next = client.listen();
+    client.send({ type: "response.inject", response_id: id, input });
+    expect(await next.next("response.inject.failed")).toMatchObject({ response_id: id, input });
+  });
+});
+
 describe("steer", () => {
   it("delivers the successor as a turn of its own, and remembers it", async () => {
     const { mock, client, turn, steer, summary } = await start("websocket");
@@ -52,10 +63,14 @@ describe("steer", () => {
     expect(known).toContain("user: turn left");
   });
 
-  it.each([false, true])("puts input that waits for a tool result before it (socket lost: %s)", async (isLost) => {
+  it.each([
+    [false, false],
+    [true, false],
+    [true, true],
+  ])("puts input that waits for a tool result before it (socket lost: %s, stored: %s)", async (isLost, store) => {
     const gate = createGate();
     const answer = [faults.answer({ text: "On it.", toolCalls: [{ name: "ls" }] }), faults.hold(gate, "firstDelta")];
-    const { mock, client, turn, id, steer } = await start("websocket", {}, answer);
+    const { mock, client, turn, id, steer } = await start("websocket", {}, answer, store);
     steer();
     await turn.next("response.steer.accepted");
     gate.release();

@@ -138,5 +138,7 @@ export class Thread implements Continuation {
 }
 
 function holds(peer: Peer, parent: Parent): boolean {
-  return peer.lastResponseId === parent.id || (parent.isStored && peer.accountId === parent.accountId);
+  if (peer.lastResponseId === parent.id) return true;
+  // Steering input that waits for a follow-up is on the socket, and not in the stored response.
+  return parent.isStored && peer.accountId === parent.accountId && !(isLink(parent) && parent.queued);
 }
