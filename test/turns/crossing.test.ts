@@ -35,6 +35,20 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(String(a.requests[0].raw)).toContain('"novel": {"n": 12345678901234567890, "f": 1.50}');
   });
 
+  it("takes an answer that is nested as deep as a request may be", async () => {
+    const { a, connect } = await startGateway({ pair });
+    const parameters = JSON.parse(`${"[".repeat(253)}${"]".repeat(253)}`);
+    a.once(faults.answer({ items: [{ type: "mcp_list_tools", parameters }] }));
+    expect((await (await connect()).turn({ input: "hi" })).terminal.type).toBe("response.completed");
+  });
+
+  it("ends a turn on response.done, as the ending that its status names", async () => {
+    const { a, connect } = await startGateway({ pair, timeouts: { idle: "2s" } });
+    const done = { type: "response.done", response: { id: "resp_1", status: "completed" } };
+    a.once([faults.events([done], "firstDelta"), faults.stall("firstDelta")]);
+    expect((await (await connect()).turn({ input: "hi" })).terminal.type).toBe("response.completed");
+  });
+
   it("fills an empty terminal output for a streaming client", async () => {
     const { a, connect } = await startGateway({ pair });
     a.once(faults.answer({ text: "Done.", toolCalls: [{ name: "ls" }], emptyTerminalOutput: true }));

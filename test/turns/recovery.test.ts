@@ -200,6 +200,20 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect([countOf(result, "response.created"), result.text]).toEqual([2, "Hello from b."]);
   });
 
+  it("ends a stream that has begun on an overloaded pool in a form that Codex retries", async () => {
+    const { a, client } = await start({ accounts: ["a"], limits: { maxSends: 1 }, timeouts: { keepalive: "20ms" } });
+    const seen = createGate();
+    a.once([faults.hold(seen, "preamble"), faults.error(errors.overloaded(), { after: "preamble" })]);
+    const turn = client.start(HI);
+    await turn.next("response.created");
+    seen.release();
+    expect((await turn.result).terminal).toMatchObject(
+      pair.client === "websocket"
+        ? { status: 503, headers: { "retry-after": "1" } }
+        : { response: { error: { code: "server_error" } } },
+    );
+  });
+
   it("lets go of the preamble after 16 events", async () => {
     const { a, client } = await start();
     a.once([faults.events(Array(20).fill({ type: "response.in_progress" }), "preamble"), faults.close("preamble")]);

@@ -77,7 +77,8 @@ export class TurnEvent {
   /** The event's fields, still as bytes. */
   get fields(): JsonObject {
     try {
-      this.#fields ??= new JsonObject(scanFields(this.bytes));
+      // An event can echo a request some levels further down, so a request's depth limit does not apply.
+      this.#fields ??= new JsonObject(scanFields(this.bytes, Number.POSITIVE_INFINITY));
       return this.#fields;
     } catch (error) {
       throw malformed(error);

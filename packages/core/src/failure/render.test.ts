@@ -32,7 +32,7 @@ describe("renderFailure", () => {
     expect(rendered.frame().toJSON()).toMatchObject({ type: "error", status, error, headers: rendered.headers });
     expect(rendered.streamEnd("resp_1").toJSON()).toMatchObject({
       type: "response.failed",
-      response: { id: "resp_1", error },
+      response: { id: "resp_1", error: reason === "overloaded" ? { ...error, code: "server_error" } : error },
     });
     // Without it, Codex gives the turn up at once.
     expect("retry-after" in rendered.headers).toBe(status === 429 || status === 503);

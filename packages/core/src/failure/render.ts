@@ -67,7 +67,9 @@ export function renderFailure(failure: TurnFailure): RenderedFailure {
     body: { error },
     frame: () => (original ?? TurnEvent.of({ type: "error", status, error, headers })).withFailure(failure),
     streamEnd: (id) => {
-      const response = { id, object: "response", status: "failed", output: [], error };
+      // Codex gives up on an overload without `retry-after`, which a stream has no place for.
+      const retryable = code === "server_is_overloaded" ? { ...error, code: TRY_AGAIN[1] } : error;
+      const response = { id, object: "response", status: "failed", output: [], error: retryable };
       return (original ?? TurnEvent.of({ type: "response.failed", response })).withFailure(failure);
     },
   };

@@ -6,7 +6,7 @@ import {
   REPLY,
   relay,
   type Turn,
-  type TurnEvent,
+  TurnEvent,
   TurnFailure,
 } from "@turnpike/core";
 import { Observable } from "rxjs";
@@ -45,12 +45,20 @@ export function completedGate<T extends Turn = Turn>(): Policy<T> {
 
 function judge(event: TurnEvent, turn: Turn, itemsDone: readonly TurnEvent[]): TurnEvent {
   if (event.type === REPLY || event.failure) return event;
+  if (event.type === "response.done") return judge(namedByStatus(event), turn, itemsDone);
   if (event.type === "response.completed" || event.type === "response.incomplete") return withOutput(event, itemsDone);
   // To read a stored response that once failed is no failure.
   if (event.type === "response.failed" && turn.call.kind === "retrieve") return event;
   const failure = classifyEvent(event);
   if (failure.original && failure.reason === "refused") return event.withFailure(failure);
   throw failure;
+}
+
+/** Only pi knows `response.done`, which stands for any ending. */
+function namedByStatus(done: TurnEvent): TurnEvent {
+  const status = done.response?.get("status") ?? "completed";
+  const type = status === "completed" || status === "incomplete" ? `response.${status}` : "response.failed";
+  return TurnEvent.fromBytes(done.fields.with({ type }).bytes());
 }
 
 /** The SDK's stream helper and the agents SDK read the answer from the terminal event alone. */
