@@ -142,6 +142,17 @@ describe("a background response", () => {
     ]);
   });
 
+  it("can be resumed in a silence that outlasts the first-event timeout", async () => {
+    const { a, sdk, summary } = await start({ timeouts: { firstEvent: "100ms" } });
+    a.once(faults.hold(600, "preamble"));
+    const { id } = await sdk.responses.create(BACKGROUND);
+    const types = [];
+    for await (const { type } of await sdk.responses.retrieve(id, { stream: true, starting_after: 2 }))
+      types.push(type);
+    expect(types.at(-1)).toBe("response.completed");
+    expect((await summary(1)).attempts).toHaveLength(1);
+  });
+
   it("is cancelled, and can be streamed again", async () => {
     const { a, sdk } = await start();
     a.once(faults.stall("firstDelta"));

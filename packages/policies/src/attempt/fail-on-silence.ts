@@ -18,7 +18,8 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
   const { firstEventMs = DEFAULT_TIMEOUTS.firstEventMs, idleMs = DEFAULT_TIMEOUTS.idleMs } = options;
   return (next) => (turn) =>
     new Observable((subscriber) => {
-      let stage: Stage = "upload";
+      // A stored response that is streamed again may be in the middle of a long silence.
+      let stage: Stage = turn.call.kind === "retrieve" ? "stream" : "upload";
       let heardAt = Date.now();
       let timer: NodeJS.Timeout | undefined;
       const limitMs = (): number => (stage === "first event" ? firstEventMs : idleMs);
