@@ -60,6 +60,15 @@ describe("a client's socket", () => {
     expect(await closed).toBe(1007);
   });
 
+  it("reads events on either side of each change in a frame header's size", async () => {
+    const empty = delta("").bytes.length;
+    const texts = [125, 126, 2047, 2048, 65_535, 65_536].map((length) => "x".repeat(length - empty));
+    const { socket, events } = await dial(await serve(() => of(...texts.map((text) => delta(text)), completed())));
+    socket.send('{"type":"response.create"}');
+    await waitFor(() => events.length > texts.length);
+    expect(events.slice(0, -1).map((event) => event.delta)).toEqual(texts);
+  });
+
   it("gets a large event in fragments of 1 MiB", async () => {
     const { socket, wire, events } = await dial(await serve(() => of(delta("x".repeat(3 * MIB)), completed())));
     const first = once(wire, "data");
@@ -68,15 +77,52 @@ describe("a client's socket", () => {
     await waitFor(() => events.length === 2);
   });
 
-  it("is dropped when it answers no ping, unless it is uploading", async () => {
-    const gateway = await serve(answer, { timeouts: { pingMs: 100 } });
+  it("is dropped when it answers no ping during a turn, unless it is uploading", async () => {
+    const gateway = await serve(undefined, { timeouts: { pingMs: 100 } });
     const uploading = await dial(gateway, { autoPong: false });
+    uploading.socket.send('{"type":"response.create"}');
     const trickle = setInterval(() => uploading.socket.send(" ", { fin: false }), 10);
     onTestFinished(() => clearInterval(trickle));
     const alive = await dial(gateway);
     const dead = await dial(gateway, { autoPong: false });
+    for (const { socket } of [alive, dead]) socket.send('{"type":"response.create"}');
     expect(await dead.closed).toBe(1006);
     expect([uploading.socket.readyState, alive.socket.readyState]).toEqual([WebSocket.OPEN, WebSocket.OPEN]);
+  });
+
+  it("is dropped between turns when it has answered no ping for the idle time", async () => {
+    const gateway = await serve(answer, { timeouts: { pingMs: 20, idleMs: 200 } });
+    expect(await (await dial(gateway, { autoPong: false })).closed).toBe(1006);
+  });
+
+  it("outlasts a long tool call in a client that answers pings only while it reads", async () => {
+    const gateway = await serve(undefined, { timeouts: { pingMs: 20 } });
+    const busy = await dial(gateway, { autoPong: false });
+    let pings = 0;
+    busy.socket.on("ping", () => pings++);
+    await waitFor(() => pings > 10 || busy.socket.readyState !== WebSocket.OPEN);
+    expect(busy.socket.readyState).toBe(WebSocket.OPEN);
+    busy.socket.send('{"type":"response.create"}');
+    expect(await busy.closed).toBe(1006);
+    expect(gateway.calls).toHaveLength(1);
+  });
+
+  it("opens for a library that names the gateway itself as its origin, and for no page", async () => {
+    const gateway = await serve(answer);
+    const origin = new URL(gateway.url).origin;
+    expect((await dial(gateway, { origin })).socket.readyState).toBe(WebSocket.OPEN);
+    await expect(dial(gateway, { origin: "https://app.example" })).rejects.toThrow("403");
+    await expect(dial(gateway, { origin, headers: { authorization: "Basic YTpi" } })).rejects.toThrow("403");
+  });
+
+  it("gets no pong in the middle of a large event on a lane", async () => {
+    const { socket, wire, events } = await dial(await serve(answer));
+    socket.on("error", (error) => events.push(error));
+    wire.cork();
+    socket.send(JSON.stringify({ type: "response.steer", stream_id: "x", input: "x".repeat(100_000) }));
+    socket.ping();
+    wire.uncork();
+    expect(await waitFor(() => events[0])).toMatchObject({ type: "response.steer.failed", stream_id: "x" });
   });
 
   it("is closed when one upload takes too long, though pongs alone never count as one", async () => {

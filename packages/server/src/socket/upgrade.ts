@@ -59,7 +59,12 @@ export async function serveUpgrade(
 }
 
 /** Python's websocket-client names the server itself as its origin. No page can put a key in a handshake's headers. */
-function isLibrarysOrigin({ origin, host, authorization = "", "api-key": apiKey }: IncomingMessage["headers"]): boolean {
+function isLibrarysOrigin({
+  origin,
+  host,
+  authorization = "",
+  "api-key": apiKey,
+}: IncomingMessage["headers"]): boolean {
   return origin?.replace(/^https?:\/\//, "") === host && (/^Bearer /i.test(authorization) || apiKey !== undefined);
 }
 
