@@ -12,6 +12,15 @@ const finished = (steps) => ({
 });
 const turnStateOf = ({ body, headers }) => body.client_metadata?.[TURN_STATE] ?? headers[TURN_STATE];
 
+/** The usage poll must agree with the error, or the gateway takes it for a reset and uses the account again. */
+function spendAtStep(account, step, after = "request") {
+  account.always((request) => {
+    if (stepsDone(request) + 1 < step) return undefined;
+    account.set({ quota: { usedPercent: 100 } });
+    return faults.error(errors.spent(), { after });
+  });
+}
+
 describe.each([
   { client: "WebSocket", transport: "websocket" },
   { client: "WebSocket", transport: "sse" },
@@ -36,7 +45,7 @@ describe.each([
 
   it("retries by itself, and runs no tool twice, when the account is spent just after a tool call", async () => {
     const { gateway, a, b } = await startPool({ respond: runsCommands(3), kind: "codex", transport });
-    a.once(faults.error(errors.spent(), { after: "toolCallDone" }), (request) => stepsDone(request) === 1);
+    spendAtStep(a, 2, "toolCallDone");
 
     expect(await codex(gateway)).toMatchObject({ text: "All done.", stepsRun: [1, 2, 3] });
     expect(a.requests.at(-1).outcome).toBe("failed");
@@ -56,7 +65,7 @@ describe.each([
   it("gets its turn state, which goes back to the account that issued it and to no other", async () => {
     const { gateway, a, b } = await startPool({ respond: runsCommands(2), kind: "codex", transport });
     a.once(faults.headers({ [TURN_STATE]: "issued-by-a" }), (request) => !request.prewarm);
-    a.always(faults.error(errors.spent()), (request) => stepsDone(request) === 2);
+    spendAtStep(a, 3);
 
     expect(await codex(gateway)).toEqual(finished(2));
     expect(a.requests.filter(stepsDone).map(turnStateOf)).toEqual(["issued-by-a", "issued-by-a"]);
@@ -91,7 +100,7 @@ describe("Codex over WebSocket", () => {
   it("finishes ten steps on one socket, with the upstream socket killed at each and the account spent halfway", async () => {
     const { gateway, mock, a } = await startPool({ respond: runsCommands(10), kind: "codex" });
     for (const account of [a, mock.account("b")]) account.always(faults.reset("terminal"));
-    a.always(faults.error(errors.spent()), (request) => stepsDone(request) >= 5);
+    spendAtStep(a, 6);
     const relay = await startRelay(gateway.url);
 
     expect(await runCodex(codexConfig(relay.url, gateway.key))).toEqual(finished(10));
