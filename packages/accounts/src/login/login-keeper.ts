@@ -4,7 +4,7 @@ import { type Locks, type Logger, TurnFailure } from "@turnpike/core";
 import type { SettingFile } from "../setting-file.js";
 import { type SavedLogin, saveLogin } from "./auth-file.js";
 import { loginEnded } from "./token-endpoint.js";
-import { inOrder, recordRefresh, recordRefusal, refusalOf, restsUntil, successorOf } from "./token-ledger.js";
+import { inOrder, recordRefresh, restsUntil, successorOf } from "./token-ledger.js";
 import { chatgptAccountOf, type Login, refreshDueAt, type Tokens } from "./tokens.js";
 
 export interface KeeperParts {
@@ -25,6 +25,8 @@ export class LoginKeeper {
   /** Whether the file is behind `login`. Each `update` tries the save again. */
   isUnsaved = false;
   readonly #parts: KeeperParts;
+  /** A refresh token that was refused for good. A reload forgets it, since the fault may have been in `tokenUrl`. */
+  #ended: { readonly token: string | undefined; readonly failure: TurnFailure } | undefined;
 
   constructor(parts: KeeperParts, saved: Login) {
     const successor = successorOf(saved);
@@ -64,10 +66,10 @@ export class LoginKeeper {
   async #refresh(): Promise<void> {
     const { accountId, requestTokens, logger } = this.#parts;
     const old = this.login.tokens;
-    const refusal = old.refresh_token ? refusalOf(old) : loginEnded("it has no refresh token");
-    if (refusal) throw refusal;
+    if (!old.refresh_token) throw loginEnded("it has no refresh token");
+    if (old.refresh_token === this.#ended?.token) throw this.#ended.failure;
     const tokens = await requestTokens(old).catch((failure: TurnFailure) => {
-      if (failure.reason === "unauthorized") recordRefusal(old, failure);
+      if (failure.reason === "unauthorized") this.#ended = { token: old.refresh_token, failure };
       throw failure;
     });
     this.login = { tokens, refreshedAt: Date.now() };

@@ -1,5 +1,4 @@
 import { hash } from "node:crypto";
-import type { TurnFailure } from "@turnpike/core";
 import { expiryOf, type Login, type Tokens } from "./tokens.js";
 
 /*
@@ -9,7 +8,6 @@ import { expiryOf, type Login, type Tokens } from "./tokens.js";
 
 /** Every refresh token of one login, spent or not, leads to the same entry. Tokens are known here by their hash. */
 const lineages = new Map<string, { newest: Login }>();
-const refusals = new Map<string, TurnFailure>();
 const queues = new Map<string, Promise<unknown>>();
 
 const MIN_REST_MS = 5000;
@@ -29,14 +27,6 @@ export function recordRefresh(spent: Tokens, newest: Login): void {
   const lineage = lineages.get(keyOf(spent)) ?? { newest };
   lineage.newest = newest;
   lineages.set(keyOf(spent), lineage).set(keyOf(newest.tokens), lineage);
-}
-
-export function recordRefusal(tokens: Tokens, failure: TurnFailure): void {
-  refusals.set(keyOf(tokens), failure);
-}
-
-export function refusalOf(tokens: Tokens): TurnFailure | undefined {
-  return refusals.get(keyOf(tokens));
 }
 
 /** The login that has replaced this one, if this process knows of any. */
