@@ -31,6 +31,18 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect([refreshes(), [...savedAtUse], saved().own_field]).toEqual([1, [true], "kept"]);
   });
 
+  it("saves a refresh that is under way before it stops, since the old token is spent", async () => {
+    const { a, connect, close, refreshes, saved } = await start({ expiresInSeconds: -1 });
+    const spent = saved().tokens.refresh_token;
+    a.once(faults.onCall("token", faults.hold(300)));
+    const client = await connect();
+    client.start(HI).result.catch(() => {});
+    await waitFor(refreshes);
+    await client.close();
+    await close();
+    expect(saved().tokens.refresh_token).not.toBe(spent);
+  });
+
   it("refreshes after a 401 and goes on with the same account", async () => {
     const { a, ask, refreshes } = await start();
     a.expireAccessTokens();

@@ -118,7 +118,7 @@ describe("guardToolCalls", () => {
 
   it("fails on an event whose type a client would read otherwise", async () => {
     const twoTypes = JSON.stringify(delta("SECRET")).replace("{", '{"type":"response.output_text.delta",');
-    await expect(run([TurnEvent.fromBytes(Buffer.from(twoTypes)), ending()])).rejects.toThrow("repeated");
+    await expect(run([TurnEvent.fromBytes(Buffer.from(twoTypes)), ending()])).rejects.toThrow("well-formed");
   });
 
   it("lets a call out that only the terminal event finishes", async () => {
