@@ -6,6 +6,7 @@ import {
   type Turn,
   type TurnEvent,
   TurnFailure,
+  type TurnRecord,
 } from "@turnpike/core";
 import { Observable } from "rxjs";
 
@@ -29,10 +30,7 @@ export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): 
           const { record } = turn;
           record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
           record.maxSends = maxSends;
-          const expire = (): void => {
-            const message = `The turn did not end within its deadline of ${turnMs} ms (timeouts.turn).`;
-            subscriber.error(new TurnFailure({ blame: "upstream", phase: "response", reason: "deadline", message }));
-          };
+          const expire = (): void => subscriber.error(outOfTime(record));
           // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
           const leftMs = record.deadline - Date.now();
           const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : leftMs);
@@ -40,4 +38,9 @@ export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): 
           next(turn).subscribe(subscriber);
         }),
     );
+}
+
+export function outOfTime({ deadline, startedAt }: TurnRecord): TurnFailure {
+  const message = `The turn did not end within its deadline of ${deadline - startedAt} ms (timeouts.turn).`;
+  return new TurnFailure({ blame: "upstream", phase: "response", reason: "deadline", message });
 }

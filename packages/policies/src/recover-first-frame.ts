@@ -10,6 +10,7 @@ import {
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { explainFailure } from "./explain-failure.js";
+import { STILL_BUSY } from "./pool/standing.js";
 import { RetryBudget } from "./retry-budget.js";
 
 const FIRST_BACKOFF_MS = 100;
@@ -27,11 +28,10 @@ export interface RecoveryOptions {
  *
  * It excludes the account that failed and tries the next at once. Only when all have been tried does it use the pool
  * again, after a jittered backoff (5 s a turn in all) and at a cost to the retry budget. When it gives up, the failure
- * lists each attempt's cause. Place it outside `selectAccount`; on its own, it retries the one handler with backoff.
+ * lists each attempt's cause. It goes outside `selectAccount`, or it could not change the account: the other order does
+ * not compile. On its own, it retries the one handler with backoff.
  */
-export function recoverFirstFrame<T extends Turn = Turn>({
-  budget = new RetryBudget(),
-}: RecoveryOptions = {}): Policy<T> {
+export function recoverFirstFrame({ budget = new RetryBudget() }: RecoveryOptions = {}): Policy {
   return (next) =>
     guardResend(
       (turn) =>
@@ -42,9 +42,9 @@ export function recoverFirstFrame<T extends Turn = Turn>({
     );
 }
 
-class Recovery<T extends Turn> {
-  readonly #next: Handler<T>;
-  readonly #turn: T;
+class Recovery {
+  readonly #next: Handler;
+  readonly #turn: Turn;
   readonly #subscriber: Subscriber<TurnEvent>;
   readonly #budget: RetryBudget;
   readonly #failures: TurnFailure[] = [];
@@ -53,20 +53,22 @@ class Recovery<T extends Turn> {
   #rounds = 0;
   #backedOffMs = 0;
 
-  constructor(next: Handler<T>, turn: T, subscriber: Subscriber<TurnEvent>, budget: RetryBudget) {
+  constructor(next: Handler, turn: Turn, subscriber: Subscriber<TurnEvent>, budget: RetryBudget) {
     this.#next = next;
     this.#turn = turn;
     this.#subscriber = subscriber;
     this.#budget = budget;
   }
 
-  send(turn: T): void {
+  send(turn: Turn): void {
     const { sends } = turn.record;
     relay(this.#next, turn, this.#subscriber, { error: (failure) => this.#recover(failure, sends) });
   }
 
   #recover(failure: TurnFailure, sendsBefore: number): void {
     if (failure.reason === "all_tried") this.#startRound(this.#failures.at(-1) ?? failure);
+    // The untried accounts stayed full, but one that failed before the wait may serve the turn now.
+    else if (failure.code === STILL_BUSY && failure.phase === "admission") this.#startRound(failure);
     else if (failure.blame === "client" || failure.reason === "internal") this.#subscriber.error(failure);
     else this.#moveOn(failure, sendsBefore);
   }

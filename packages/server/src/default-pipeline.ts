@@ -1,4 +1,12 @@
-import { compose, type Handler, type Policy, type RoutedTurn, type Turn, type TurnObserver } from "@turnpike/core";
+import {
+  compose,
+  guardResend,
+  type Handler,
+  type Policy,
+  type RoutedTurn,
+  type Turn,
+  type TurnObserver,
+} from "@turnpike/core";
 import {
   admit,
   answerPrewarmLocally,
@@ -34,7 +42,8 @@ export function defaultPipeline(parts: PipelineParts): Handler {
     observe({ observers: allObservers(parts), prices, logger }),
     admit({ counters: stores.counters, currentClient, teams, prices }),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
-    ...policies,
+    // Without a guard right inside it, a bare `retry()` would spin on a turn that is refused before recovery.
+    ...policies.flatMap((policy) => [policy, guardResend]),
     listModels(accounts),
     ownStoredResponses(stores.owners),
     expandHistory({ history, owners: stores.owners }),

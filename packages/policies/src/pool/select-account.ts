@@ -10,7 +10,9 @@ import {
   type TurnEvent,
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
-import type { AccountPool, Lease } from "./account-pool.js";
+import { outOfTime } from "../deadline.js";
+import type { AccountPool } from "./account-pool.js";
+import type { Lease } from "./account-records.js";
 import type { Refusal } from "./standing.js";
 
 /** Another replica's news wakes no one, so a waiting turn also looks again this often. */
@@ -35,10 +37,16 @@ export function selectAccount(pool: AccountPool, options: SelectionOptions = {})
   return (next) => (turn) =>
     new Observable((subscriber) => {
       const run = (lease: Lease): void => runOn(lease, next, turn, subscriber);
-      const choice = pool.acquire(turn);
+      const choice = acquireInTime(pool, turn);
       if ("account" in choice) run(choice);
       else waitForAccount(pool, turn, choice, queueMs, subscriber, run);
     });
+}
+
+/** A wait can end just ahead of the deadline's timer. The account would then be blamed for the last one's failure. */
+function acquireInTime(pool: AccountPool, turn: Turn): Lease | Refusal {
+  if (Date.now() >= turn.record.deadline) throw outOfTime(turn.record);
+  return pool.acquire(turn);
 }
 
 function runOn(lease: Lease, next: Handler<RoutedTurn>, turn: Turn, subscriber: Subscriber<TurnEvent>): void {
@@ -75,10 +83,13 @@ function waitForAccount(
   const { record } = turn;
   const waitingSince = Date.now() - record.waitedMs;
   let timer: NodeJS.Timeout | undefined;
+  record.waitingSince = waitingSince;
   let isWaiting = true;
   const stop = (): void => {
-    if (isWaiting) record.waitedMs = Date.now() - waitingSince;
+    if (!isWaiting) return;
     isWaiting = false;
+    record.waitedMs = Date.now() - waitingSince;
+    record.waitingSince = undefined;
     clearTimeout(timer);
     stopListening();
   };
@@ -90,7 +101,7 @@ function waitForAccount(
   };
   const lookAgain = (): void => {
     try {
-      const choice = pool.acquire(turn);
+      const choice = acquireInTime(pool, turn);
       if ("account" in choice) {
         stop();
         run(choice);
