@@ -1,0 +1,59 @@
+import type { TurnEvent } from "@turnpike/core";
+import { textOf } from "./upstream.js";
+import { type Send, type SimItem, type SimTurn, TIMEOUTS, type World } from "./world.js";
+
+interface Seen {
+  readonly from?: string;
+  readonly sequence_number?: number;
+  readonly item?: SimItem;
+  readonly response?: { readonly id: string; readonly output?: readonly SimItem[] };
+}
+
+/** The client's half of promise 4: each event is this turn's own and the next in order, and the answer is whole. */
+export class EventCheck {
+  readonly items: SimItem[] = [];
+  responseId: string | undefined;
+  readonly #world: World;
+  readonly #turn: SimTurn;
+  #send = -1;
+  #sequence = 0;
+
+  constructor(world: World, turn: SimTurn) {
+    this.#world = world;
+    this.#turn = turn;
+  }
+
+  see({ type, kind, bytes, headers, failure }: TurnEvent): void {
+    if (headers || failure) return;
+    const turn = this.#turn;
+    const { from, sequence_number, item, response } = JSON.parse(String(bytes)) as Seen;
+    if (from !== undefined) this.#checkOrder(from, sequence_number);
+    else if (turn.plan.move !== "prewarm" && !turn.wasInterrupted)
+      this.#broke(`it got a ${type} that no upstream sent`);
+    if (item) this.items.push(item);
+    if (response) this.responseId = response.id;
+    if (kind === "terminal" && textOf(response?.output ?? []) !== textOf(this.items))
+      this.#broke("the terminal event's output is not what was streamed");
+  }
+
+  #checkOrder(from: string, sequence: number | undefined): void {
+    const [turnId, index] = from.split("/");
+    if (turnId !== this.#turn.id) this.#broke(`it got an event of turn ${turnId}`);
+    if (Number(index) > this.#send) {
+      const replaced = this.#turn.sends[this.#send];
+      if (replaced && !this.#outlastedHold(replaced)) this.#broke("it saw an attempt that should have been held back");
+      this.#send = Number(index);
+      this.#sequence = 0;
+    }
+    if (Number(index) !== this.#send || sequence !== this.#sequence++)
+      this.#broke(`event ${sequence} of ${from} is out of order`);
+  }
+
+  #outlastedHold({ startedAt, endedAt }: Send): boolean {
+    return endedAt - startedAt >= TIMEOUTS.keepaliveMs || this.#turn.plan.answer === "longPreamble";
+  }
+
+  #broke(how: string): void {
+    this.#world.broke(4, this.#turn, how);
+  }
+}

@@ -1,0 +1,129 @@
+import {
+  type Account,
+  DEFAULT_LIMITS,
+  fromOperator,
+  type Handler,
+  memoryMap,
+  type Owner,
+  type Policy,
+  type RoutedTurn,
+  type Stores,
+} from "@turnpike/core";
+import { retry } from "rxjs";
+import { defaultPipeline } from "../../packages/server/src/default-pipeline.js";
+import { createPipelineState, type PipelineState } from "../../packages/server/src/pipeline-state.js";
+import { CompletionCheck } from "./completion-check.js";
+import type { Operation, Schedule } from "./schedule.js";
+import { Transports } from "./transports.js";
+import { type SimAccount, TIMEOUTS, type World } from "./world.js";
+
+const USER_POLICIES: Partial<Record<Schedule["userPolicy"], Policy>> = {
+  retry: fromOperator(retry(2)),
+  bareRetry: (next) => (turn) => next(turn).pipe(retry()),
+  delayedRetry: fromOperator(retry({ delay: 50 })),
+};
+
+/** The real default pipeline, between simulated stores, accounts and transports. */
+export class Gateway {
+  readonly state: PipelineState;
+  handler: Handler;
+  /** Turns that are listening to the pool for a free slot. */
+  waiters = 0;
+  readonly #world: World;
+  readonly #transports: Transports;
+  readonly #check: CompletionCheck;
+
+  constructor(world: World) {
+    this.#world = world;
+    this.#transports = new Transports(world);
+    this.#check = new CompletionCheck(world);
+    const logger = { info: () => {}, warn: () => {}, error: () => world.broke(5, undefined, "an observer threw") };
+    this.state = createPipelineState({ stores: this.#stores(), logger });
+    // No account here has a usage poll, and its timer belongs to no turn.
+    this.state.close();
+    this.#countWaiters();
+    this.handler = this.#load();
+  }
+
+  operate({ kind, account: index }: Operation): void {
+    const { accounts } = this.#world;
+    const account = accounts[index % accounts.length] as SimAccount;
+    if (kind === "toggleAccount") account.disabled = !account.disabled;
+    if (kind === "removeAccount") account.removed = !account.removed;
+    if (kind === "rotateKey") account.key++;
+    if (kind === "killSockets") this.#transports.killIdleSockets();
+    else this.handler = this.#load();
+  }
+
+  #load(): Handler {
+    const { schedule, accounts } = this.#world;
+    const userPolicy = USER_POLICIES[schedule.userPolicy];
+    const accountPolicies = schedule.userPolicy === "accountRetry" ? [fromOperator<RoutedTurn>(retry(1))] : [];
+    return defaultPipeline({
+      state: this.state,
+      accounts: accounts.filter(({ removed }) => !removed).map((account) => this.#account(account)),
+      transports: { websocket: this.#transports.websocket, sse: this.#transports.sse },
+      timeouts: { ...TIMEOUTS, turnMs: schedule.turnMs },
+      limits: { ...DEFAULT_LIMITS, maxSends: schedule.maxSends, maxHistoryBytes: schedule.historyBytes },
+      policies: [...(userPolicy ? [userPolicy] : []), this.#check.forEachTurn],
+      accountPolicies: [this.#check.forEachAccount, ...accountPolicies],
+    });
+  }
+
+  #account(account: SimAccount): Account {
+    const { id, disabled, plan } = account;
+    const { priority, transport, maxConcurrent, stores, models, route } = plan;
+    return {
+      id,
+      kind: "openai",
+      route: { key: route, baseUrl: "http://upstream.invalid" },
+      priority,
+      transport,
+      maxConcurrent,
+      disabled,
+      models,
+      stores,
+      zstd: false,
+      credentials: async () => ({ headers: {}, fingerprint: `${id}${account.key}` }),
+      renew: () => this.#slowly(() => ++account.key > 0),
+      prepare: (request) => request,
+    };
+  }
+
+  #stores(): Stores {
+    const owners = new Map<string, Owner>();
+    return {
+      map: () => memoryMap(),
+      counters: { get: () => 0, add: () => {} },
+      owners: {
+        put: (id, owner) => this.#slowly(() => void owners.set(id, owner)),
+        get: (id) => this.#slowly(() => owners.get(id)),
+      },
+      usage: { add: (row) => this.#world.turn(row).rows.push(row), totals: async () => [] },
+      locks: { run: (_name, work) => work() },
+      close: async () => {},
+    };
+  }
+
+  #slowly<Result>(work: () => Result): Promise<Result> {
+    const { clock, schedule } = this.#world;
+    return new Promise((resolve) => clock.after(schedule.storeMs, () => resolve(work())));
+  }
+
+  #countWaiters(): void {
+    const { pool } = this.state;
+    const onChange = pool.onChange.bind(pool);
+    pool.onChange = (wake) => counted(onChange(wake), (change) => (this.waiters += change));
+  }
+}
+
+/** Counts a listener in, and out when the returned function is first called in place of `stop`. */
+export function counted(stop: () => void, count: (change: number) => void): () => void {
+  let listening = 1;
+  count(1);
+  return () => {
+    count(-listening);
+    listening = 0;
+    stop();
+  };
+}

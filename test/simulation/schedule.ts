@@ -1,0 +1,100 @@
+import fc from "fast-check";
+import { BREAKS, type Fault, type FaultKind, SIGNALS } from "./faults.js";
+
+type Drawn<Arbitrary> = Arbitrary extends fc.Arbitrary<infer Value> ? Value : never;
+
+/** A choice shrinks toward its first value, so the plainest stands first. Repeats are weights. */
+const oneOf = fc.constantFrom;
+const sometimes = <Value>(value: fc.Arbitrary<Value>, oneIn: number): fc.Arbitrary<Value | undefined> =>
+  fc.oneof(
+    { withCrossShrink: true },
+    { arbitrary: fc.constant(undefined), weight: oneIn - 1 },
+    { arbitrary: value, weight: 1 },
+  );
+const record = <Shape>(shape: { [Key in keyof Shape]: fc.Arbitrary<Shape[Key]> }): fc.Arbitrary<Shape> =>
+  fc.record(shape, { noNullPrototype: true }) as fc.Arbitrary<Shape>;
+
+/** Few values, close to the timeouts and to each other's sums, so that things often happen at the same instant. */
+const delayMs = oneOf(0, 1, 5, 10, 20, 50, 100, 300, 600, 1200);
+
+/** These come more often, since a pool that is soon spent tests little. */
+const SURVIVABLE: readonly FaultKind[] = ["reset", "serverError", "briefLimit", "lostParent", "rejectedReasoning"];
+
+const fault = record<Fault>({
+  kind: oneOf<FaultKind[]>(...SURVIVABLE, ...SURVIVABLE, ...BREAKS, ...(Object.keys(SIGNALS) as FaultKind[])),
+  at: oneOf(3, 3, 3, 0, 1, 2, 2, 4, 5, 6, 7, 99),
+  asResponse: fc.boolean(),
+});
+
+const turn = record({
+  /** After the session's last turn. -1 is within the delivery of its terminal event. */
+  gapMs: oneOf(0, -1, 10, 500),
+  /** `edit` changes an earlier item, `fork` goes back a response, and `steal` names another client's. */
+  move: oneOf("next", "next", "next", "next", "prewarm", "edit", "fork", "steal"),
+  answer: oneOf("text", "reasoning", "emptyTerminalOutput", "incomplete", "longPreamble", "text", "reasoning"),
+  /** Between the steps of a send. */
+  paceMs: oneOf(0, 0, 5, 5, 50, 200),
+  /** One for each send, in order. */
+  faults: sometimes(fc.array(fault, { minLength: 1, maxLength: 3 }), 2),
+  act: sometimes(
+    record({
+      kind: oneOf("cancel", "pause", "interrupt", "ignoredInterrupt"),
+      /** Counted from this event, or from the start at 0. A delay of 0 is within the event's delivery. */
+      afterEvents: oneOf(0, 0, 1, 2, 3, 4),
+      delayMs,
+      pauseMs: oneOf(10, 700, 2500),
+    }),
+    3,
+  ),
+});
+
+const session = record({
+  client: oneOf("ann", "bob"),
+  via: oneOf("websocket", "http"),
+  sends: oneOf("followUps", "everything"),
+  store: fc.boolean(),
+  /** Sessions share names, within and across clients. */
+  name: oneOf(undefined, "one", "two"),
+  model: oneOf("small", "small", "large"),
+  startMs: delayMs,
+  turns: fc.array(turn, { minLength: 1, maxLength: 4 }),
+});
+
+const account = record({
+  priority: oneOf(0, 1),
+  transport: oneOf("auto", "websocket", "sse"),
+  maxConcurrent: oneOf(64, 1, 2),
+  stores: fc.boolean(),
+  models: oneOf(undefined, undefined, undefined, ["small"]),
+  /** Accounts with the same kind of route share one. `plainSockets` refuses both deflate and HTTP. */
+  route: oneOf("open", "open", "open", "open", "open", "noDeflate", "noSockets", "plainSockets"),
+  /** Meets every send that has no fault of its own. */
+  chronic: sometimes(fault, 8),
+});
+
+const operation = record({
+  atMs: delayMs,
+  /** The first three are reloads. `killSockets` leaves the idle ones dead, unknown to the gateway. */
+  kind: oneOf("toggleAccount", "removeAccount", "rotateKey", "killSockets"),
+  account: fc.nat(2),
+});
+
+/** All that happens in one run. Nothing else decides it. */
+export const schedules = record({
+  seed: fc.nat(),
+  maxSends: oneOf(8, 8, 8, 8, 8, 4, 2, 1),
+  turnMs: oneOf(20_000, 20_000, 20_000, 1200),
+  historyBytes: oneOf(1_000_000, 1_000_000, 0, 2500, 5000),
+  /** Of the owner store, and of renewing a token. */
+  storeMs: oneOf(0, 10),
+  userPolicy: oneOf("none", "none", "none", "retry", "bareRetry", "delayedRetry", "accountRetry"),
+  accounts: fc.array(account, { minLength: 1, maxLength: 3 }),
+  sessions: fc.array(session, { minLength: 1, maxLength: 4 }),
+  operations: fc.array(operation, { maxLength: 2 }),
+});
+
+export type Schedule = Drawn<typeof schedules>;
+export type AccountPlan = Drawn<typeof account>;
+export type SessionPlan = Drawn<typeof session>;
+export type TurnPlan = Drawn<typeof turn>;
+export type Operation = Drawn<typeof operation>;

@@ -1,0 +1,44 @@
+import fc from "fast-check";
+import { schedules } from "./schedule.js";
+import { simulate } from "./simulate.js";
+
+export interface Batch {
+  readonly seed: number;
+  readonly count: number;
+  /** From a failure's report. It leads straight to the shrunk schedule. */
+  readonly path?: string | undefined;
+}
+
+export interface Findings {
+  /** What was covered: schedules, turns by their outcome, and sends by their fault and their body. */
+  readonly tally: Record<string, number>;
+  readonly failure: { readonly violation: string; readonly path: string; readonly schedule: string } | undefined;
+}
+
+/** Runs a batch of schedules, and shrinks the first that breaks a promise. */
+export async function search({ seed, count, path = "" }: Batch): Promise<Findings> {
+  const tally: Record<string, number> = {};
+  const add = (name: string): void => {
+    tally[name] = (tally[name] ?? 0) + 1;
+  };
+  const property = fc.asyncProperty(schedules, async (schedule) => {
+    const { turns } = await simulate(schedule);
+    add("schedules");
+    for (const { outcome, sends, parent } of turns.values()) {
+      add(`turns ${outcome}`);
+      if (outcome === "completed" && sends.length > 1) add("turns completed after a fault");
+      for (const { fault, isDelta } of sends) {
+        add(`sends ${fault ?? "without a fault"}`);
+        if (isDelta) add(parent ? "deltas of the client's own" : "deltas made from a full input");
+        else if (parent && !fault) add("follow-ups rebuilt from history");
+      }
+    }
+  });
+  const result = await fc.check(property, { seed, path, numRuns: count, unbiased: true, endOnFailure: path !== "" });
+  if (!result.failed) return { tally, failure: undefined };
+  const schedule = JSON.stringify(result.counterexample?.[0]);
+  return {
+    tally,
+    failure: { violation: String(result.errorInstance), path: result.counterexamplePath ?? "", schedule },
+  };
+}

@@ -1,0 +1,85 @@
+import fc from "fast-check";
+import { Observable, retry, tap, throwError } from "rxjs";
+import { afterEach, describe, expect, it, vi } from "vitest";
+import { BREAKS, SIGNALS } from "./faults.js";
+import { schedules } from "./schedule.js";
+import { search } from "./search.js";
+import { simulate } from "./simulate.js";
+
+/** By an operator's name: what to make of the policy that it returns, or of one with other options. */
+const sabotage = vi.hoisted(() => new Map());
+
+vi.mock("@turnpike/policies", async (importOriginal) => {
+  const real = await importOriginal();
+  const names =
+    "selectAccount negotiateDeflate recoverFirstFrame completedGate noReplayAfterOutput deadline expandHistory";
+  const breakable =
+    (name) =>
+    (...options) => {
+      const policy = real[name](...options);
+      return sabotage.get(name)?.(policy, (changes) => real[name]({ ...options[0], ...changes })) ?? policy;
+    };
+  return { ...real, ...Object.fromEntries(names.split(" ").map((name) => [name, breakable(name)])) };
+});
+
+afterEach(() => sabotage.clear());
+
+describe("the default pipeline, simulated", { timeout: 120_000 }, () => {
+  it("keeps its five promises through every kind of fault and ending", async () => {
+    const { tally, failure } = await search({ seed: 1, count: 2000 });
+    expect(failure).toBeUndefined();
+    const covered = [
+      ...[...BREAKS, ...Object.keys(SIGNALS)].map((fault) => `sends ${fault}`),
+      ...["completed", "completed after a fault", "incomplete", "failed", "cancelled"].map(
+        (ending) => `turns ${ending}`,
+      ),
+      "deltas of the client's own",
+      "deltas made from a full input",
+      "follow-ups rebuilt from history",
+    ];
+    expect(covered.filter((name) => !(tally[name] >= 10))).toEqual([]);
+  });
+
+  it("plays a schedule the same way every time", async () => {
+    const rowsOf = async (schedule) => [...(await simulate(schedule)).turns.values()].map(({ rows }) => rows);
+    for (const schedule of fc.sample(schedules, { seed: 2, numRuns: 50 })) {
+      expect(await rowsOf(schedule)).toEqual(await rowsOf(schedule));
+    }
+  });
+});
+
+const leftOut = () => (next) => next;
+const before = (change) => (policy) => (next) => {
+  const handler = policy(next);
+  return (turn) => handler(change(turn));
+};
+const inside = (operator) => (policy) => (next) => policy((turn) => next(turn).pipe(operator));
+const replaysAfterOutput = (policy) => (next) =>
+  policy((turn) =>
+    next(turn).pipe(retry({ count: 1, delay: (error) => (turn.record.committed ? [0] : throwError(() => error)) })),
+  );
+const neverCancels = (events) =>
+  new Observable((subscriber) => void events.pipe(tap(subscriber)).subscribe({ error() {} }));
+
+describe("the simulation", { timeout: 120_000 }, () => {
+  it.each([
+    ["selectAccount", "forgets the accounts that have failed", 3, before((turn) => ({ ...turn, excluded: undefined }))],
+    ["selectAccount", "does not pass a cancellation on", 5, inside(neverCancels)],
+    ["negotiateDeflate", "never redials", 3, () => (next) => (turn) => next({ ...turn, offersDeflate: true })],
+    ["recoverFirstFrame", "never tries again", 3, leftOut],
+    ["completedGate", "takes any ending for success", 1, leftOut],
+    ["noReplayAfterOutput", "replays after output", 2, replaysAfterOutput],
+    ["deadline", "never expires", 1, (_policy, rebuild) => rebuild({ turnMs: 3_600_000 })],
+    ["expandHistory", "passes follow-ups on as they came", 4, leftOut],
+  ])("catches %s when it %s, as a breach of promise %i", async (name, _how, promise, breakIt) => {
+    sabotage.set(name, breakIt);
+    expect((await search({ seed: 1, count: 2000 })).failure?.violation).toContain(`Promise ${promise} is broken`);
+  });
+
+  it("shrinks a failure, and replays it from its seed and path", async () => {
+    sabotage.set("recoverFirstFrame", leftOut);
+    const { failure } = await search({ seed: 3, count: 100 });
+    expect(JSON.parse(failure.schedule).sessions).toHaveLength(1);
+    expect(await search({ seed: 3, count: 1, path: failure.path })).toEqual({ tally: {}, failure });
+  });
+});
