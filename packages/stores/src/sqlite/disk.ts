@@ -54,6 +54,8 @@ export class Disk {
 
   /** Tries `attempt` at once, even just after a failure, and again while another process is in the way. */
   async persist(attempt: () => Promise<boolean>): Promise<void> {
+    // Earlier, rarer tries must not use up the patience of this one, which may be the last.
+    this.#busySince = undefined;
     for (;;) {
       this.#failedAt = 0;
       if ((await attempt()) || this.#busySince === undefined) return;
@@ -81,11 +83,10 @@ export class Disk {
       const connection = this.#connect();
       const statement = this.#statement(sql);
       let changes = 0;
-      const work = (): void => {
+      // Even for one row: libsql leaves a statement that met a lock running, and no later write would be committed.
+      transact(connection, () => {
         for (const row of rows) changes += statement.run(row).changes;
-      };
-      if (rows.length === 1) work();
-      else transact(connection, work);
+      });
       this.#busySince = undefined;
       if (changes > 0 && this.#elapsedSinceFailureMs() > RECOVERED_AFTER_MS) this.#outage.end();
       return changes;

@@ -64,6 +64,21 @@ describe("several processes on one folder", () => {
     shell.exec("COMMIT");
     await eventually(() => rowsIn(stateDir, "owners")).toBe(1);
   });
+
+  it("wait at close for a writer that has long been in the way", async () => {
+    const stateDir = tempFolder();
+    const child = await startChild(stateDir);
+    await child.ask("own resp_1");
+    const shell = databaseIn(stateDir);
+    shell.exec("BEGIN IMMEDIATE");
+    await child.ask("turns 50");
+    await expect.poll(() => child.ask("levels"), { timeout: 15_000 }).toEqual(["error"]);
+    const closed = child.ask("close");
+    await sleep(300);
+    shell.exec("COMMIT");
+    await closed;
+    expect(rowsIn(stateDir, "turns")).toBe(50);
+  });
 });
 
 describe("a failing disk", () => {
