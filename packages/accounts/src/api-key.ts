@@ -1,7 +1,6 @@
-import { type Credentials, type HeaderMap, TurnFailure } from "@turnpike/core";
+import { type Credentials, type HeaderMap, settleWithin, TurnFailure } from "@turnpike/core";
 import { bearer, type CredentialSource } from "./credentials.js";
 import { SettingError } from "./setting-error.js";
-import { settleWithin } from "./settle-within.js";
 
 const READ_TIMEOUT_MS = 15_000;
 
@@ -12,7 +11,7 @@ export function apiKeySource(read: () => Promise<string>, headers: HeaderMap, kn
 
   const load = async (): Promise<Credentials> => {
     try {
-      const key = await settleWithin(read(), READ_TIMEOUT_MS, undefined);
+      const key = await settleWithin(READ_TIMEOUT_MS, read());
       if (key === undefined) throw new SettingError(`apiKey gave no answer in ${READ_TIMEOUT_MS / 1000} s.`);
       current = Promise.resolve(bearer(key, headers));
       return await current;

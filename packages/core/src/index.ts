@@ -34,6 +34,7 @@ export type { Logger } from "./logger.js";
 export { relay } from "./relay.js";
 export { sessionOf } from "./session.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
+export { settleWithin } from "./settle-within.js";
 export { type Steering, steerFailed } from "./steering.js";
 export { memoryMap } from "./stores/memory-map.js";
 export type * from "./stores/stores.js";

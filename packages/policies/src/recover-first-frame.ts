@@ -10,7 +10,7 @@ import {
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { explainFailure } from "./explain-failure.js";
-import { STILL_BUSY } from "./pool/standing.js";
+import { STILL_BUSY } from "./pool/no-account.js";
 import { RetryBudget } from "./retry-budget.js";
 
 const FIRST_BACKOFF_MS = 100;

@@ -1,6 +1,5 @@
-import { type Credentials, type HeaderMap, type TurnFailure, toHeaderMap } from "@turnpike/core";
+import { type Credentials, type HeaderMap, settleWithin, type TurnFailure, toHeaderMap } from "@turnpike/core";
 import { bearer, type CredentialSource } from "../credentials.js";
-import { settleWithin } from "../settle-within.js";
 import { type KeeperParts, LoginKeeper } from "./login-keeper.js";
 import { chatgptAccountOf, expiryOf, type Login } from "./tokens.js";
 
@@ -49,7 +48,7 @@ export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap
       if (Date.now() < checkAt) return held.credentials;
       try {
         const updated = update();
-        if (isValid()) await settleWithin(updated, Math.max(0, impatientAt - Date.now()), undefined);
+        if (isValid()) await settleWithin(Math.max(0, impatientAt - Date.now()), updated);
         if (!isValid()) await updated;
       } catch (error) {
         if (!isValid()) throw error;

@@ -14,8 +14,9 @@ import {
 } from "@turnpike/core";
 import { AccountRecords, type Lease } from "./account-records.js";
 import { chooseAccount } from "./choose-account.js";
+import type { NoAccount } from "./no-account.js";
 import type { SelectionStrategy } from "./selection-strategy.js";
-import type { Refusal, Standing } from "./standing.js";
+import type { Standing } from "./standing.js";
 
 const AFFINITY_MS = 24 * 3_600_000;
 
@@ -60,7 +61,7 @@ export class AccountPool implements PoolControl {
   }
 
   /** Takes a slot on the best account for the turn, or says why there is none. */
-  acquire(turn: Turn): Lease | Refusal {
+  acquire(turn: Turn): Lease | NoAccount {
     const now = Date.now();
     const adopted = turn.adopts && this.#byId.get(turn.adopts.accountId);
     // A steered successor is already running there, whatever has become of the account.

@@ -1,6 +1,7 @@
 import { type Account, type Turn, TurnFailure } from "@turnpike/core";
+import { type NoAccount, whyNoAccount } from "./no-account.js";
 import { byPriorityQuotaAndLoad, type SelectionStrategy } from "./selection-strategy.js";
-import { healthiest, isEligible, type Refusal, refuse, type Standing } from "./standing.js";
+import { healthiest, isEligible, type Standing } from "./standing.js";
 
 export interface Choices {
   readonly accounts: readonly Account[];
@@ -11,7 +12,7 @@ export interface Choices {
 }
 
 /** The turn's own account while it will do, else the strategy's choice among the healthiest that have not been tried. */
-export function chooseAccount(turn: Turn, choices: Choices, now: number): Account | Refusal {
+export function chooseAccount(turn: Turn, choices: Choices, now: number): Account | NoAccount {
   const { accounts, own, strategy = byPriorityQuotaAndLoad, standingOf } = choices;
   const isUntried = (account: Account): boolean => !turn.excluded?.has(account.id);
   if (own && isUntried(own) && isEligible(own, turn) && standingOf(own).state === "ready") return own;
@@ -26,7 +27,7 @@ export function chooseAccount(turn: Turn, choices: Choices, now: number): Accoun
   if (own && needsOwn && healthiest(untried.filter(({ account }) => account === own)).length > 0) return own;
   const candidates = healthiest(untried);
   const [first, second] = candidates;
-  if (!first) return refuse(turn, eligible, untried, now);
+  if (!first) return whyNoAccount(turn, eligible, untried, now);
   if (!second) return first.account;
   // In recovery the session's own account is merely the one that failed last.
   if (own && !turn.excluded && candidates.some(({ account }) => account === own)) return own;

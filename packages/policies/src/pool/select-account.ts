@@ -13,7 +13,7 @@ import { Observable, type Subscriber } from "rxjs";
 import { outOfTime } from "../deadline.js";
 import type { AccountPool } from "./account-pool.js";
 import type { Lease } from "./account-records.js";
-import type { Refusal } from "./standing.js";
+import type { NoAccount } from "./no-account.js";
 
 /** Another replica's news wakes no one, so a waiting turn also looks again this often. */
 const LOOK_AGAIN_MS = 1000;
@@ -44,7 +44,7 @@ export function selectAccount(pool: AccountPool, options: SelectionOptions = {})
 }
 
 /** A wait can end just ahead of the deadline's timer. The account would then be blamed for the last one's failure. */
-function acquireInTime(pool: AccountPool, turn: Turn): Lease | Refusal {
+function acquireInTime(pool: AccountPool, turn: Turn): Lease | NoAccount {
   if (Date.now() >= turn.record.deadline) throw outOfTime(turn.record);
   return pool.acquire(turn);
 }
@@ -75,7 +75,7 @@ function provesHealth({ type }: TurnEvent, { call, record }: Turn): boolean {
 function waitForAccount(
   pool: AccountPool,
   turn: Turn,
-  firstRefusal: Refusal,
+  firstAnswer: NoAccount,
   queueMs: number,
   subscriber: Subscriber<TurnEvent>,
   run: (lease: Lease) => void,
@@ -93,7 +93,7 @@ function waitForAccount(
     clearTimeout(timer);
     stopListening();
   };
-  const wait = ({ waitMs, failure }: Refusal): void => {
+  const wait = ({ waitMs, failure }: NoAccount): void => {
     const leftMs = waitingSince + queueMs - Date.now();
     if (waitMs === undefined || leftMs <= 0) throw failure();
     clearTimeout(timer);
@@ -112,5 +112,5 @@ function waitForAccount(
   };
   const stopListening = pool.onChange(lookAgain);
   subscriber.add(stop);
-  wait(firstRefusal);
+  wait(firstAnswer);
 }

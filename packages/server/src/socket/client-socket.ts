@@ -1,13 +1,13 @@
 import type { Duplex } from "node:stream";
 import { asFailure, type Client, refusal, type TurnFailure } from "@turnpike/core";
 import type { WebSocket } from "ws";
-import type { Lease } from "../allowance.js";
 import type { EndpointSettings } from "../options.js";
 import { Outbox } from "../outbox.js";
-import { tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
+import { tooLarge } from "../refusals.js";
 import type { Connection, Registry } from "../registry.js";
 import { Lanes } from "./lanes.js";
 import type { SocketFacts } from "./socket-turn.js";
+import { UploadMeter } from "./upload-meter.js";
 import { inflateMessage, inflateWith } from "./ws-seam.js";
 
 /** Any byte from the client is an answer, since its pong waits behind its upload. */
@@ -15,30 +15,21 @@ const MAX_UNANSWERED_PINGS = 3;
 /** Reading stops after this many frames from a client that is behind, because each may earn an answer. */
 const MAX_FRAMES_WHILE_BEHIND = 256;
 const MAX_BYTES_WHILE_BEHIND = 1024 * 1024;
-/** Less than one read is not counted, so that a pong or an interrupt gets through when the gateway is full. */
-const UNCOUNTED_BYTES = 64 * 1024;
-const CONTROL_HEADER_BYTES = 6;
-/** Pings and pongs are not counted as an upload, though between fragments they are held with it. */
-const MAX_CONTROLS_A_BEAT = 1000;
 const SERVICE_RESTART = 1012;
 /** By the status of the refusal. */
 const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413: 1009, 429: 1008, 503: 1013 };
 
-/** One client's WebSocket: its upload, its heartbeat and its end. What its frames say is for `Lanes`. */
+/** One client's WebSocket: its reading, its heartbeat and its end. What its frames say is for `Lanes`. */
 export class ClientSocket implements Connection {
   readonly client: Client;
   readonly #registry: Registry;
   readonly #wire: Duplex;
   readonly #outbox: Outbox;
   readonly #lanes: Lanes;
-  /** Holds the message that is being read. */
-  readonly #upload: Lease;
+  readonly #upload: UploadMeter;
   #socket: WebSocket | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #unansweredPings = 0;
-  #controlsThisBeat = 0;
-  #uploadBytes = 0;
-  #uploadMs = 0;
   #readWhileBehind = 0;
   #ended = false;
 
@@ -46,7 +37,7 @@ export class ClientSocket implements Connection {
     this.client = facts.client;
     this.#registry = facts.registry;
     this.#wire = wire;
-    this.#upload = facts.registry.leaseBytes(facts.client);
+    this.#upload = new UploadMeter(facts.registry.leaseBytes(facts.client));
     this.#outbox = new Outbox(wire, () => this.#settings.timeouts.idleMs);
     this.#lanes = new Lanes(facts, this.#outbox, () => this.drain());
     wire.once("close", () => {
@@ -86,22 +77,18 @@ export class ClientSocket implements Connection {
 
   #count(bytes: number): void {
     this.#unansweredPings = 0;
-    this.#uploadBytes = Math.max(0, this.#uploadBytes + bytes);
-    if (this.#ended || this.#uploadBytes <= Math.max(UNCOUNTED_BYTES, this.#upload.size)) return;
-    if (!this.#upload.resize(this.#uploadBytes)) this.#closeFor(tooManyBytesInFlight());
+    const failure = !this.#ended && this.#upload.countBytes(bytes);
+    if (failure) this.#closeFor(failure);
   }
 
   #countControl(payload: Buffer): void {
-    this.#count(-CONTROL_HEADER_BYTES - payload.length);
-    if (++this.#controlsThisBeat <= MAX_CONTROLS_A_BEAT || this.#ended) return;
-    this.#closeFor(
-      refusal(429, "too_many_pings", "This socket sends too many pings. One every few seconds is enough."),
-    );
+    const failure = !this.#ended && this.#upload.countControl(payload);
+    if (failure) this.#closeFor(failure);
   }
 
   async #inflate(message: Buffer): Promise<Buffer> {
     try {
-      return await inflateMessage(message, this.#settings.limits.maxMessageBytes, this.#upload);
+      return await inflateMessage(message, this.#settings.limits.maxMessageBytes, this.#upload.lease);
     } catch (error) {
       this.#closeFor(asFailure(error));
       throw error;
@@ -111,9 +98,7 @@ export class ClientSocket implements Connection {
   #receive(bytes: Buffer, isBinary: boolean): void {
     if (this.#ended) return;
     const { maxMessageBytes } = this.#settings.limits;
-    this.#uploadBytes = 0;
-    this.#uploadMs = 0;
-    this.#upload.resize(0);
+    this.#upload.endMessage();
     if (bytes.length > maxMessageBytes) this.#closeFor(tooLarge(maxMessageBytes));
     else if (isBinary)
       this.#lanes.refuse(refusal(400, "invalid_frame", "Send JSON in a text frame, not a binary one."));
@@ -137,17 +122,16 @@ export class ClientSocket implements Connection {
   #beat(elapsedMs: number): void {
     const { idleMs } = this.#settings.timeouts;
     this.#awaitBeat();
-    this.#controlsThisBeat = 0;
-    if (this.#outbox.flow.paused) {
+    const isBehind = this.#outbox.flow.paused;
+    const tooSlow = this.#upload.countTime(isBehind ? 0 : elapsedMs, idleMs);
+    if (isBehind) {
       // A ping would wait behind the backlog, and the outbox already bounds the wait.
       this.#unansweredPings = 0;
       return;
     }
     // Some clients answer pings only while they read, and between turns they may be running a tool.
     const maxUnanswered = Math.max(MAX_UNANSWERED_PINGS, this.#lanes.idle ? idleMs / elapsedMs : 0);
-    const uploadMs = this.#uploadMs;
-    this.#uploadMs = this.#uploadBytes > 0 ? uploadMs + elapsedMs : 0;
-    if (this.#uploadBytes > 0 && uploadMs >= idleMs) this.#closeFor(uploadTooSlow(idleMs));
+    if (tooSlow) this.#closeFor(tooSlow);
     else if (this.#unansweredPings++ < maxUnanswered) this.#socket?.ping();
     else this.destroy();
   }
@@ -172,7 +156,7 @@ export class ClientSocket implements Connection {
     this.#ended = true;
     clearTimeout(this.#heartbeat);
     this.#outbox.close();
-    this.#upload.release();
+    this.#upload.lease.release();
     this.#lanes.stop();
   }
 }

@@ -1,9 +1,9 @@
+import { settleWithin } from "@turnpike/core";
 import { OWNER_TTL_MS, type OwnerArchive, type OwnerRecord } from "../owners.js";
 import type { OwnerTable } from "../sqlite/owner-table.js";
 import type { Connection } from "./connection.js";
 import type { Link } from "./link.js";
 import { PREFIX, parseVersioned } from "./scripts.js";
-import { within } from "./within.js";
 
 /** For each database, the expiry below which all its owners are in Redis. If Redis loses owners, it loses this too. */
 const MARKS_KEY = `${PREFIX}owner-marks`;
@@ -28,7 +28,7 @@ export class SharedOwners implements OwnerArchive {
 
   save(records: readonly OwnerRecord[]): Promise<unknown> {
     const saved = this.#link.attempt((connection) => write(connection, records));
-    return within(SAVE_WAIT_MS, saved);
+    return settleWithin(SAVE_WAIT_MS, saved);
   }
 
   find(responseId: string): Promise<OwnerRecord | undefined> {
@@ -36,7 +36,7 @@ export class SharedOwners implements OwnerArchive {
       const stored = await connection.call((redis) => redis.get(ownerKey(responseId)));
       return stored === null ? undefined : { responseId, ...parseVersioned<Omit<OwnerRecord, "responseId">>(stored) };
     });
-    return within(FIND_WAIT_MS, found);
+    return settleWithin(FIND_WAIT_MS, found);
   }
 
   async catchUp(connection: Connection): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Logger } from "@turnpike/core";
+import { type Logger, settleWithin } from "@turnpike/core";
 import type { TryLock } from "../locks.js";
 import type { OwnerArchive } from "../owners.js";
 import { repeat } from "../repeat.js";
@@ -10,7 +10,6 @@ import { SharedEntries } from "./shared-entries.js";
 import { SharedLocks } from "./shared-locks.js";
 import { SharedOwners } from "./shared-owners.js";
 import { SharedTotals } from "./shared-totals.js";
-import { within } from "./within.js";
 
 /** A refused connection ends the wait at once. Only a silent or slow Redis uses it up. */
 const OPEN_WAIT_MS = 1000;
@@ -52,12 +51,12 @@ export async function openSharedState(
       down: resolve,
     }),
   );
-  await within(OPEN_WAIT_MS, started);
+  await settleWithin(OPEN_WAIT_MS, started);
   const stopCopying = repeat(COPY_TOTALS_EVERY_MS, () => totals.fetch());
 
   async function close(): Promise<void> {
     void stopCopying();
-    await within(CLOSE_WAIT_MS, Promise.all([entries.outbox.flush(), totals.outbox.flush()]));
+    await settleWithin(CLOSE_WAIT_MS, Promise.all([entries.outbox.flush(), totals.outbox.flush()]));
     link.close();
   }
   return { owners, totals, tryLock: locks.tryLock, close };

@@ -1,0 +1,89 @@
+import { type Account, generates, refusal, type Turn, TurnFailure } from "@turnpike/core";
+import type { Hold } from "./account-health.js";
+import { healthiest, type Standing } from "./standing.js";
+
+/** A longer rate limit is answered with 429, so that the client can decide. */
+const MAX_RATE_LIMIT_WAIT_MS = 10_000;
+
+/** The code of a wait that ran out. It speaks only of the accounts that were not excluded. */
+export const STILL_BUSY = "accounts_busy";
+
+/** What a turn gets when no account can take it now. With `waitMs`, waiting may help, and `failure` is for when it does not. */
+export interface NoAccount {
+  readonly failure: () => TurnFailure;
+  readonly waitMs?: number;
+}
+
+/** Says why none of the `eligible` accounts takes the turn, given that none of the `untried` ones can. */
+export function whyNoAccount(
+  turn: Turn,
+  eligible: readonly Standing[],
+  untried: readonly Standing[],
+  now: number,
+): NoAccount {
+  const waitMsFor = ({ state, hold }: Standing): number => {
+    if (state === "full") return MAX_RATE_LIMIT_WAIT_MS;
+    return hold && state === "rate_limited" ? hold.until - now : Number.POSITIVE_INFINITY;
+  };
+  const soonestMs = (standings: readonly Standing[]): number => Math.min(...standings.map(waitMsFor));
+  const waitMs = soonestMs(untried);
+  if (waitMs <= MAX_RATE_LIMIT_WAIT_MS) {
+    const message = "Every account that can serve this turn is busy or rate-limited.";
+    return {
+      waitMs,
+      failure: () =>
+        poolFailure({ reason: "rate_limited", code: STILL_BUSY, message, retryAfterMs: Math.min(waitMs, 1000) }),
+    };
+  }
+  // An account that lacks the model must not answer for one that may have it and is only rate-limited.
+  const isAnyLimited = eligible.some(({ state }) => state === "rate_limited");
+  const hopeful = isAnyLimited ? eligible.filter(({ account }) => !lacksModel(account, turn)) : eligible;
+  if (healthiest(hopeful).length > 0 || soonestMs(hopeful) <= MAX_RATE_LIMIT_WAIT_MS) {
+    return {
+      failure: () =>
+        poolFailure({ reason: "all_tried", message: "Every account that can serve this turn has been tried." }),
+    };
+  }
+  return { failure: () => lastingFailure(turn, hopeful, now) };
+}
+
+function lacksModel({ id }: Account, { record }: Turn): boolean {
+  return record.attempts.some(({ accountId, failure }) => accountId === id && failure?.reason === "model_unsupported");
+}
+
+function lastingFailure(turn: Turn, eligible: readonly Standing[], now: number): TurnFailure {
+  const isPinned = turn.continuation?.isPinned() === true;
+  if (eligible.length === 0 && !isPinned && generates(turn.call)) {
+    const message = `No account that this client may use serves the model "${turn.request.model.slice(0, 128)}".`;
+    return refusal(400, "model_not_found", message, "model");
+  }
+  const earliest = (wanted: Hold["state"]): Hold | undefined =>
+    eligible
+      .flatMap(({ state, hold }) => (state === wanted && hold ? [hold] : []))
+      .sort((one, other) => one.until - other.until)[0];
+  const subject = isPinned ? "The account that holds this conversation" : "Every account that can serve this turn";
+
+  const limited = earliest("rate_limited");
+  if (limited) {
+    const retryAfterMs = limited.until - now;
+    const message = `${subject} is rate-limited. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
+    return poolFailure({ reason: "rate_limited", message, retryAfterMs });
+  }
+  const spent = earliest("spent");
+  if (spent) {
+    const message = `${subject} has reached its usage limit, until ${new Date(spent.until).toISOString()} at the earliest.`;
+    return poolFailure({ reason: "spent", message, resetsAt: spent.until });
+  }
+  const disabled = earliest("disabled");
+  const states = eligible
+    .slice(0, 8)
+    .map(({ account, state, hold }) => `"${account.id}" is ${state}${hold ? ` (${hold.cause})` : ""}`);
+  const message = `${subject} is out of use${states.length > 0 ? `: ${states.join(", ")}` : ""}.`;
+  return poolFailure({ reason: disabled && !isPinned ? disabled.cause : "unavailable", message, retryAfterMs: 5000 });
+}
+
+function poolFailure(
+  facts: Pick<TurnFailure, "reason" | "code" | "message" | "retryAfterMs" | "resetsAt">,
+): TurnFailure {
+  return new TurnFailure({ blame: "account", phase: "admission", ...facts });
+}
