@@ -1,15 +1,18 @@
-import { compose, DEFAULT_LIMITS, DEFAULT_TIMEOUTS, renderFailure, TurnFailure } from "@turnpike/core";
+import { compose, DEFAULT_LIMITS, DEFAULT_TIMEOUTS, renderFailure, TurnFailure, TurnRequest } from "@turnpike/core";
 import {
   AccountPool,
   deadline,
+  emulateControls,
+  expandHistory,
   noReplayAfterOutput,
+  ownStoredResponses,
   recoverFirstFrame,
   repair,
   selectAccount,
 } from "@turnpike/policies";
 import { memoryStores } from "@turnpike/stores";
 import { fakeAccount, fakeUpstream, textResponse, turnFor, watch, withVirtualTime } from "@turnpike/testkit";
-import { retry } from "rxjs";
+import { retry, Subject } from "rxjs";
 import { describe, expect, it, vi } from "vitest";
 import { defaultPipeline } from "../../packages/server/src/default-pipeline.js";
 import { createPipelineState } from "../../packages/server/src/pipeline-state.js";
@@ -94,5 +97,28 @@ describe("a user's own retry()", () => {
     await turn.ended;
     expect(lookUps).toHaveBeenCalledTimes(DEFAULT_LIMITS.maxSends);
     expect(turn.events.map(({ failure }) => failure?.code)).toEqual(["previous_response_not_found"]);
+  });
+});
+
+describe("a stored response that the gateway ended on an interrupt", () => {
+  it("is not continued from the upstream's copy, which may say more than the client got", async () => {
+    const { owners } = memoryStores();
+    const pool = new AccountPool({ accounts: [fakeAccount()] });
+    const upstream = fakeUpstream([{ type: "response.created", response: { id: "resp_1" } }]);
+    const started = () =>
+      compose(
+        ownStoredResponses(owners),
+        expandHistory({ owners }),
+        selectAccount(pool),
+        emulateControls({ passedOn: false }),
+      )(upstream.handler);
+    const controls = new Subject();
+    const first = watch(started()(turnFor({}, { via: "websocket", controls })));
+    controls.next(TurnRequest.of({ type: "response.interrupt", response_id: "resp_1" }));
+    await first.ended;
+
+    const afterRestart = watch(started()(turnFor({ previous_response_id: "resp_1" })));
+    await vi.waitFor(() => expect(afterRestart.failure?.code).toBe("previous_response_not_found"));
+    expect(upstream.sends).toHaveLength(1);
   });
 });

@@ -49,8 +49,19 @@ const cleanMembers = membersOf(plainKey, cleanValue, 6);
 const wideObject = fc
   .array(fc.nat(400), { minLength: 14, maxLength: 20 })
   .map((names) => objectText(names.map((name) => [`"${name}"`, 0])));
+const twinKeys = fc
+  .subarray(['"a":1', '"b":2', '"\\u0061":3', '"/":4', '"\\/":5'])
+  .chain((members) => fc.constantFrom(`{${members}}`, `{"k":[{${members}}]}`));
+const longString = fc.array(piece, { maxLength: 80, size: "max" }).map((pieces) => `{"k":"${pieces.join("")}"}`);
 const anyText = spaced(
-  fc.oneof(looseObject(valueWith(looseObject)), cleanMembers.map(objectText), wideObject, cleanValue),
+  fc.oneof(
+    looseObject(valueWith(looseObject)),
+    cleanMembers.map(objectText),
+    wideObject,
+    twinKeys,
+    longString,
+    cleanValue,
+  ),
 );
 
 const byte = fc.oneof(fc.constantFrom(...Buffer.from('"\\,:{}[]-+.0eEu \n\0\x1f')), fc.nat(255));

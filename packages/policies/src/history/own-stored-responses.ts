@@ -13,6 +13,8 @@ import {
 import { concatMap, defer, mergeMap, Observable, of } from "rxjs";
 import { isStored } from "./is-stored.js";
 
+const NO_OWNER: Owner = { clientId: "", accountId: "" };
+
 /**
  * Ties each stored response to the client that made it and the account that has it.
  *
@@ -47,6 +49,8 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
         // Starting at `response.created` lets the write run beside the stream.
         if (event.type === "response.created" || (event.kind === "terminal" && !event.failure)) write(event);
         if (event.kind !== "terminal" || !written) return subscriber.next(event);
+        // The gateway made this ending, so what the upstream stored is not what the client got, and must not be followed.
+        if (turn.record.answeredLocally && writtenId) written = owners.put(writtenId, NO_OWNER);
         isEnding = true;
         const end = (): void => {
           subscriber.next(event);
