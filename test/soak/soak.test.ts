@@ -1,7 +1,7 @@
 import { PAIRS, type TestClient, transcript, userMessage } from "@turnpike/testkit";
 import { expect, it, onTestFinished } from "vitest";
-import { KIB, MIB, type ProcessUsage, spawnWatched } from "../limits/watched-gateway.js";
-import { accountsOn, startMock } from "../support/index.js";
+import { KIB, MIB, type ProcessUsage, spawnWatched, type WatchedGateway } from "../limits/watched-gateway.js";
+import { accountsOn, CLIENT_KEY, startMock } from "../support/index.js";
 import { CLIENTS, converse, type Stage, TURN_DEADLINE_MS } from "./conversation.js";
 import { Ledger } from "./ledger.js";
 import { TROUBLE_NAMES } from "./troubles.js";
@@ -10,12 +10,14 @@ import { checkUsageRows } from "./usage-rows.js";
 // `npm run soak` sets the mode.
 const IS_FULL = process.env.MODE === "soak";
 const TURNS = IS_FULL ? 100_000 : 2000;
+/** In the full run, enough to fill the history and the caches of 20,000 response ids. */
+const WARM_UP_TURNS = TURNS / 4;
+const WARM_UP_CLIENT = { id: "warm-up", key: CLIENT_KEY, accounts: ["warm-up"] };
 const SESSIONS = IS_FULL ? 5000 : 200;
 const TIMEOUT_MS = IS_FULL ? 20 * 60_000 : 3 * 60_000;
 const SEED = process.env.SOAK_SEED ?? "1";
 const AT_ONCE = 128;
 const SAMPLES = 10;
-const WARM_UP_SAMPLES = 3;
 
 type Sample = ProcessUsage & { historyBytes: number };
 
@@ -36,19 +38,30 @@ async function startPool(ledger: Ledger) {
   );
   for (const { id } of accounts) mock.account(id).always(ledger.onRequest);
   return spawnWatched({
-    accounts: accountsOn(mock, accounts),
-    clients: CLIENTS.map(({ id, key, upstream }) => ({ id, key, accounts: idsOf(upstream) })),
+    accounts: accountsOn(mock, [...accounts, "warm-up"]),
+    clients: [WARM_UP_CLIENT, ...CLIENTS.map(({ id, key, upstream }) => ({ id, key, accounts: idsOf(upstream) }))],
     timeouts: { firstEvent: "3s", idle: "5s", ping: "2s", turn: `${TURN_DEADLINE_MS}ms` },
     // Low enough to be reached during the warm-up.
-    limits: { maxHistory: "24MiB", maxSockets: AT_ONCE },
+    limits: { maxHistory: "32MiB", maxSockets: AT_ONCE },
     pool: { sseLatch: "1s" },
   });
+}
+
+async function warmUp({ connect }: WatchedGateway) {
+  let left = WARM_UP_TURNS;
+  const work = async () => {
+    const client = await connect();
+    while (left-- > 0) expect((await client.turn({ input: "hi" })).error).toBeUndefined();
+    client.close();
+  };
+  await Promise.all(Array.from({ length: 32 }, work));
 }
 
 it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { timeout: TIMEOUT_MS }, async () => {
   const ledger = new Ledger();
   const gateway = await startPool(ledger);
   const atStart = await gateway.usage();
+  await warmUp(gateway);
   const sample = async () => ({ ...(await gateway.usage()), historyBytes: await gateway.gauge("history_bytes") });
   const sampling: Promise<Sample>[] = [];
   let taken = 0;
@@ -75,7 +88,7 @@ it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { 
   expect(await gateway.stop()).toBe(0);
 
   const entries = [...ledger.entries.values()];
-  const usage = checkUsageRows(gateway.dir, entries);
+  const usage = checkUsageRows(gateway.dir, entries, WARM_UP_CLIENT.id);
   const violations = [...ledger.violations, ...usage.violations];
   const ended = (outcome: string) => entries.filter((entry) => entry.outcome === outcome);
   const pairs = PAIRS.map(({ client, upstream }) => `${client} client, ${upstream} upstream`);
@@ -105,9 +118,9 @@ it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { 
   expect(atEnd.timers).toBeLessThanOrEqual(atStart.timers);
 
   // A sample may catch a large answer in flight, so the lowest late one stands for what stays.
-  const [early, late] = [samples.slice(WARM_UP_SAMPLES - 1, SAMPLES / 2), samples.slice(-3)];
+  const [early, late] = [samples.slice(2, SAMPLES / 2), samples.slice(-3)];
   const besidesHistory = ({ liveBytes, historyBytes }: Sample) => liveBytes - historyBytes;
-  expect(lowest(late, besidesHistory)).toBeLessThan(highest(early, besidesHistory) + 8 * MIB);
+  expect(lowest(late, besidesHistory)).toBeLessThan(highest(early, besidesHistory) + 4 * MIB);
   expect(lowest(late, ({ rssBytes }) => rssBytes)).toBeLessThan(highest(early, ({ rssBytes }) => rssBytes) * 1.5);
   const descriptors = (each: Sample) => each.descriptors;
   expect(lowest(late, descriptors)).toBeLessThan(highest(early, descriptors) + AT_ONCE);

@@ -10,9 +10,14 @@ interface Row {
 }
 
 /** Reads the rows of a gateway that has stopped, and lists where they differ from one row a turn. */
-export function checkUsageRows(dir: string, entries: readonly Entry[]): { rows: number; violations: string[] } {
+export function checkUsageRows(
+  dir: string,
+  entries: readonly Entry[],
+  ignoredClientId: string,
+): { rows: number; violations: string[] } {
   const database = new Database(join(dir, "state/state.db"));
-  const rows = database.prepare("SELECT id, client, outcome, output_tokens FROM turns").all() as Row[];
+  const query = database.prepare("SELECT id, client, outcome, output_tokens FROM turns WHERE client != ?");
+  const rows = query.all(ignoredClientId) as Row[];
   database.close();
 
   const balance = new Map<string, number>();
