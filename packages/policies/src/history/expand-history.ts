@@ -13,7 +13,7 @@ import { defer, from, mergeMap, Observable } from "rxjs";
 import { History } from "./history.js";
 import { isStored } from "./is-stored.js";
 import { isLink, type Parent } from "./link.js";
-import { Thread } from "./thread.js";
+import { Thread, threadOf } from "./thread.js";
 
 export interface HistoryOptions {
   readonly history?: History;
@@ -41,7 +41,7 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
       if (call.kind === "delete" && call.responseId) history.forget(client.id, call.responseId);
       if (!generates(call)) return next(turn);
       const parentId = turn.request.previousResponseId;
-      const parent = parentId === undefined ? undefined : history.find(client.id, parentId);
+      const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => threadOf(turn));
       if (parentId === undefined || parent) return follow(next, turn, history, parent);
       return from(storedParent(client.id, parentId)).pipe(mergeMap((stored) => follow(next, turn, history, stored)));
     });

@@ -18,12 +18,13 @@ interface Shelf {
   bytes: number;
   /** Least recently used first. */
   readonly conversations: Set<Conversation>;
+  /** By id. A link whose id a later one has taken is found by its thread and id. */
   readonly links: Map<string, Link>;
   /** The latest link of each thread that is resent in full. */
   readonly heads: Map<string, Link>;
 }
 
-export type NewLink = Omit<Link, "conversation" | "queued">;
+export type NewLink = Omit<Link, "conversation" | "queued" | "sharesId">;
 
 /**
  * The conversations of every client, in memory, under one bound in bytes.
@@ -44,25 +45,29 @@ export class History {
     return this.#bytes;
   }
 
-  find(clientId: string, responseId: string): Parent | undefined {
-    return this.#shelves.get(clientId)?.links.get(responseId) ?? this.#bare.get(bareKey(clientId, responseId));
+  /** An id that several conversations share is found only from the thread that got it. */
+  find(clientId: string, responseId: string, thread: () => string): Parent | undefined {
+    const links = this.#shelves.get(clientId)?.links;
+    const latest = links?.get(responseId);
+    if (!latest) return this.#bare.get(within(clientId, responseId));
+    return !latest.sharesId || latest.thread === thread() ? latest : links?.get(within(thread(), responseId));
   }
 
   head(clientId: string, thread: string): Link | undefined {
     return this.#shelves.get(clientId)?.heads.get(thread);
   }
 
-  /** With `thread`, the link becomes that thread's head. */
-  add(clientId: string, fresh: NewLink, thread?: string): Link {
+  /** With `isHead`, the link becomes its thread's head. */
+  add(clientId: string, fresh: NewLink, isHead = false): Link {
     const conversation = fresh.parent?.conversation ?? { clientId, links: [], threads: new Set(), bytes: 0 };
     const shelf = this.#shelve(conversation);
     const [echo, input, output] = [fresh.echo && own(fresh.echo), own(fresh.input), own(fresh.output)];
-    const link: Link = { ...fresh, conversation, echo, input, output, queued: undefined };
+    const link: Link = { ...fresh, conversation, echo, input, output, queued: undefined, sharesId: false };
     conversation.links.push(link);
-    shelf.links.set(link.id, link);
-    if (thread !== undefined) {
-      conversation.threads.add(thread);
-      shelf.heads.set(thread, link);
+    index(shelf, link);
+    if (isHead) {
+      conversation.threads.add(link.thread);
+      shelf.heads.set(link.thread, link);
     }
     this.#grow(conversation, LINK_OVERHEAD_BYTES + heldBy(echo) + heldBy(input) + heldBy(output));
     return link;
@@ -75,12 +80,12 @@ export class History {
   }
 
   addBare(clientId: string, { id, accountId, isStored, sessionKey }: Parent): void {
-    this.#bare.set(bareKey(clientId, id), { id, accountId, isStored, sessionKey });
+    this.#bare.set(within(clientId, id), { id, accountId, isStored, sessionKey });
   }
 
   forget(clientId: string, responseId: string): void {
     this.#shelves.get(clientId)?.links.delete(responseId);
-    this.#bare.delete(bareKey(clientId, responseId));
+    this.#bare.delete(within(clientId, responseId));
   }
 
   /** Marks the conversation as just used. One that was evicted while its turn ran comes back. */
@@ -93,7 +98,7 @@ export class History {
     };
     this.#shelves.set(conversation.clientId, shelf);
     if (!shelf.conversations.delete(conversation)) {
-      for (const link of conversation.links) shelf.links.set(link.id, link);
+      for (const link of conversation.links) index(shelf, link);
       this.#count(shelf, conversation.bytes);
     }
     shelf.conversations.add(conversation);
@@ -118,7 +123,9 @@ export class History {
     shelf.conversations.delete(conversation);
     const last = links.at(-1) as Link;
     if (shelf.links.has(last.id)) this.addBare(clientId, last);
-    for (const link of links) shelf.links.delete(link.id);
+    for (const link of links)
+      for (const key of [link.id, within(link.thread, link.id)])
+        if (shelf.links.get(key) === link) shelf.links.delete(key);
     for (const thread of threads)
       if (shelf.heads.get(thread)?.conversation === conversation) shelf.heads.delete(thread);
     this.#count(shelf, -conversation.bytes);
@@ -131,8 +138,17 @@ export class History {
   }
 }
 
-function bareKey(clientId: string, responseId: string): string {
-  return `${clientId.length}:${clientId}${responseId}`;
+function index({ links }: Shelf, link: Link): void {
+  const earlier = links.get(link.id);
+  links.set(link.id, link);
+  if (!earlier) return;
+  const isElsewhere = earlier.thread !== link.thread;
+  if (isElsewhere) links.set(within(earlier.thread, earlier.id), earlier);
+  link.sharesId = earlier.sharesId || (isElsewhere && earlier.conversation !== link.conversation);
+}
+
+function within(scope: string, responseId: string): string {
+  return `${scope.length}:${scope}${responseId}`;
 }
 
 /** A view keeps its whole allocation alive, so it is kept only if it is most of that, and copied otherwise. */

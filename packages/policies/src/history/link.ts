@@ -15,6 +15,10 @@ export interface Parent {
  */
 export interface Link extends Parent {
   readonly conversation: Conversation;
+  /** The session, lane and thread that it was made in. */
+  readonly thread: string;
+  /** Whether another conversation has a response of the same id, as when an upstream counts from 1 on each socket. */
+  sharesId: boolean;
   readonly parent: Link | undefined;
   /** The parent's output in the form in which the client sent it back. It stands in for that output. */
   readonly echo: Buffer | undefined;

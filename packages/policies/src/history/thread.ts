@@ -15,7 +15,6 @@ import { namesAccountData } from "./names-account-data.js";
 
 /** What is known of a request that names no parent. */
 interface Resent {
-  readonly name: string;
   readonly settings: string;
   readonly extension: Extension | undefined;
 }
@@ -62,18 +61,18 @@ export class Thread implements Continuation {
   requestFor(request: TurnRequest, peer: Peer): TurnRequest {
     const parent = this.#parent;
     if (parent && !isLink(parent)) {
-      if (holds(peer, parent)) return request;
+      if (this.#holds(peer, parent)) return request;
       throw parentNotFound(parent.id);
     }
     this.#wasRewritten = !request.sharesField(this.request, "input") || request.previousResponseId !== undefined;
     if (this.#wasRewritten) return request;
     if (parent)
-      return holds(peer, parent)
+      return this.#holds(peer, parent)
         ? request.withFieldsOf(this.#turn.request, ["input", "previous_response_id"])
         : request;
 
     const extension = peer.lastResponseId === undefined ? undefined : this.#recognise().extension;
-    if (!extension || extension.parent.id !== peer.lastResponseId) return request;
+    if (!extension || !this.#lastMade(peer, extension.parent)) return request;
     return request
       .with({ previous_response_id: extension.parent.id })
       .withRaw("input", () => arrayOf([extension.added]));
@@ -99,21 +98,23 @@ export class Thread implements Continuation {
       this.#history.addBare(client.id, known);
       return undefined;
     }
+    const thread = threadOf(this.#turn);
     if (parent)
       return this.#history.add(client.id, {
         ...known,
+        thread,
         parent,
         echo: undefined,
         input: this.#input,
         output,
         settings: undefined,
       });
-    const { name, settings, extension } = this.#recognise();
+    const { settings, extension } = this.#recognise();
     const added = { parent: extension?.parent, echo: extension?.echo, input: extension?.added ?? this.#input, output };
     return this.#history.add(
       client.id,
-      { ...known, ...added, settings: this.#wasRewritten ? undefined : settings },
-      name,
+      { ...known, ...added, thread, settings: this.#wasRewritten ? undefined : settings },
+      true,
     );
   }
 
@@ -124,21 +125,30 @@ export class Thread implements Continuation {
   /** Finds out whether a request that names no parent goes on from the last one of its thread. */
   #recognise(): Resent {
     if (this.#resent) return this.#resent;
-    const { client, headers, lane, request } = this.#turn;
-    const name = `${sessionOf(this.#turn)}\n${lane ?? ""}\n${headers["thread-id"]?.slice(0, 128) ?? ""}`;
+    const { client, request } = this.#turn;
     const settings = digestSettings(request);
-    const head = this.#history.head(client.id, name);
+    const head = this.#history.head(client.id, threadOf(this.#turn));
     this.#resent = {
-      name,
       settings,
       extension: head?.settings === settings ? findExtension(head, this.#input) : undefined,
     };
     return this.#resent;
   }
+
+  /** The id alone does not tell: some upstreams use the same ones on each account, or on each socket. */
+  #lastMade(peer: Peer, parent: Parent): boolean {
+    if (peer.lastResponseId !== parent.id || peer.accountId !== (parent.accountId ?? peer.accountId)) return false;
+    return !isLink(parent) || parent.thread === threadOf(this.#turn);
+  }
+
+  #holds(peer: Peer, parent: Parent): boolean {
+    if (this.#lastMade(peer, parent)) return true;
+    // Steering input that waits for a follow-up is on the socket, and not in the stored response.
+    return parent.isStored && peer.accountId === parent.accountId && !(isLink(parent) && parent.queued);
+  }
 }
 
-function holds(peer: Peer, parent: Parent): boolean {
-  if (peer.lastResponseId === parent.id) return true;
-  // Steering input that waits for a follow-up is on the socket, and not in the stored response.
-  return parent.isStored && peer.accountId === parent.accountId && !(isLink(parent) && parent.queued);
+/** Names the line of turns that share an upstream socket. */
+export function threadOf(turn: Turn): string {
+  return `${sessionOf(turn)}\n${turn.lane ?? ""}\n${turn.headers["thread-id"]?.slice(0, 128) ?? ""}`;
 }
