@@ -74,8 +74,8 @@ async function answerRequest(exchange: Exchange, account: MockAccount): Promise<
 async function decideAnswer({ record, scripted }: Exchange, account: MockAccount): Promise<Answer> {
   if (record.prewarm) return {};
   const defaults = { emptyTerminalOutput: account.settings.flavor === "codex" };
-  const { text, deltas, reasoning, toolCalls, items } = scripted;
-  if ((text ?? deltas ?? reasoning ?? toolCalls ?? items) !== undefined) return { ...defaults, ...scripted };
+  const { text, pieces, deltas, reasoning, toolCalls, items } = scripted;
+  if ((text ?? pieces ?? deltas ?? reasoning ?? toolCalls ?? items) !== undefined) return { ...defaults, ...scripted };
   if (record.context.at(-1)?.type === "compaction_trigger") return { ...defaults, items: [compactionItem(account)] };
   const said = await account.settings.respond(record);
   return { ...defaults, ...(typeof said === "string" ? { text: said } : said), ...scripted };

@@ -23,7 +23,7 @@ export function* outputEvents(answer: Answer, accountId: string, isCut: () => bo
   const { reasoning, text, deltas, toolCalls = [], items = [] } = answer;
   const makers: ((index: number) => Events<Json>)[] = [];
   if (reasoning !== undefined) makers.push((index) => reasoningItem(index, reasoning, accountId));
-  if (text !== undefined || deltas) makers.push((index) => message(index, answer, isCut));
+  if (text !== undefined || deltas || answer.pieces) makers.push((index) => message(index, answer, isCut));
   for (const call of toolCalls) makers.push((index) => toolCall(index, call));
   for (const item of items) makers.push((index) => plainItem(index, item));
 
@@ -55,14 +55,15 @@ function* reasoningItem(index: number, text: string, accountId: string): Events<
   return { ...item, summary: [part], encrypted_content: encryptedContent(accountId, item.id) };
 }
 
-function* message(index: number, { text: words = "", deltas }: Answer, isCut: () => boolean): Events<Json> {
+function* message(index: number, answer: Answer, isCut: () => boolean): Events<Json> {
+  const { text: words = "", deltas } = answer;
   const item = { id: newId("msg"), type: "message", status: "in_progress", role: "assistant", content: [] };
   const place = { item_id: item.id, output_index: index, content_index: 0 };
   const emptyPart = { type: "output_text", annotations: [], logprobs: [], text: "" };
   yield added(index, item);
   yield { type: "response.content_part.added", ...place, part: emptyPart };
 
-  const pieces = deltas ? ["".padEnd(deltas.bytes, FILLER)] : words.split(/(?<= )/);
+  const pieces = deltas ? ["".padEnd(deltas.bytes, FILLER)] : (answer.pieces ?? words.split(/(?<= )/));
   let text = "";
   for (const piece of pieces) {
     const delta = new Delta("response.output_text.delta", place, piece);

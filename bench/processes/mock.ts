@@ -1,0 +1,56 @@
+import { type Answer, errors, faults, startMockUpstream } from "turnpike/testkit";
+import { TextSource } from "../data/text.js";
+import { expose } from "../rig/remote.js";
+import type { AnswerShape } from "../traffic.js";
+
+export interface MockSettings {
+  /** Agrees to permessage-deflate. Default: declines it. */
+  readonly deflate?: boolean;
+  readonly tls?: boolean;
+  /** Default: 2. */
+  readonly accounts?: number;
+  /** Answers every other request with a 500, so that each turn of a lone client fails over once. */
+  readonly failsFirstTries?: boolean;
+}
+
+export interface Upstream {
+  /** The URL before `/responses`. */
+  readonly baseUrl: string;
+  readonly apiKeys: readonly string[];
+}
+
+/** Beside the fields that every delta has, this much text makes an event of about 200 bytes. */
+const DELTA_CHARACTERS = 40;
+/** Answers take turns, so that deflate never finds the last one in its window. */
+const TEXT_CHARACTERS = 200_000;
+
+export class Mock {
+  #answers: Answer[] = [];
+  #turns = 0;
+
+  async start({ deflate = false, tls, accounts: count = 2, failsFirstTries }: MockSettings): Promise<Upstream> {
+    const respond = (): Answer => this.#answers[this.#turns++ % this.#answers.length] as Answer;
+    const mock = await startMockUpstream({ record: false, deflate, tls, respond, maxStoredResponses: 8 });
+    const accounts = Array.from({ length: count }, (_, index) => mock.account(`a${index}`));
+    let tries = 0;
+    for (const account of failsFirstTries ? accounts : []) {
+      account.always(faults.error(errors.serverError()), () => tries++ % 2 === 0);
+    }
+    return { baseUrl: mock.account("a0").baseUrl, apiKeys: accounts.map(({ apiKey }) => apiKey) };
+  }
+
+  answerWith({ deltas, paceMs, eventsPerWrite, imageBytes, callsTool }: AnswerShape): void {
+    const text = new TextSource("answers");
+    const piece = (): string => [...text.code(DELTA_CHARACTERS)].slice(0, DELTA_CHARACTERS).join("");
+    const items = imageBytes ? [{ id: "ig_1", type: "image_generation_call", result: text.base64(imageBytes) }] : [];
+    this.#answers = Array.from({ length: Math.ceil(TEXT_CHARACTERS / DELTA_CHARACTERS / deltas) }, () => ({
+      pieces: Array.from({ length: deltas }, piece),
+      toolCalls: callsTool ? [{ name: "exec_command", arguments: { cmd: piece() } }] : [],
+      items,
+      paceMs,
+      eventsPerWrite,
+    }));
+  }
+}
+
+expose(new Mock());

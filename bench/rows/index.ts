@@ -1,0 +1,15 @@
+import { CORE_ROWS } from "./core.js";
+import type { Row } from "./row.js";
+
+export const ROWS: readonly Row[] = [...CORE_ROWS];
+
+/** A name is a section, a row's id, or the first words of ids: `agent` means `agent-ws` and `agent-sse`. */
+export function chooseRows(names: readonly string[] | undefined): readonly Row[] {
+  const named = (name: string): Row[] => {
+    const exact = ROWS.filter(({ id, section }) => name === id || name === section);
+    const found = exact.length > 0 ? exact : ROWS.filter(({ id }) => id.startsWith(`${name}-`));
+    if (found.length > 0) return found;
+    throw new Error(`No row is named "${name}". --list shows them.`);
+  };
+  return names ? [...new Set(names.flatMap(named))] : ROWS;
+}
