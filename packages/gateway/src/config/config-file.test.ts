@@ -207,7 +207,8 @@ describe("docs/configuration.md", () => {
     }
   });
 
-  it("names every key", () => {
+  it("names every key, with the page of limits that it links to", () => {
+    const pages = page + readFileSync(new URL("../../../../docs/limits.md", import.meta.url), "utf8");
     const keysOf = (ast) => [
       ...(ast.propertySignatures ?? []).flatMap(({ name, type }) => [name, ...keysOf(type)]),
       ...[...(ast.types ?? []), ...(ast.rest ?? []), ...(ast.indexSignatures ?? []).map(({ type }) => type)].flatMap(
@@ -216,6 +217,6 @@ describe("docs/configuration.md", () => {
     ];
     const keys = keysOf(ConfigSchema.ast);
     expect(keys).toContain("cachedInput");
-    expect(keys.filter((key) => !new RegExp(`[\`.]${key.replace("$", "\\$")}[\`.]`).test(page))).toEqual([]);
+    expect(keys.filter((key) => !new RegExp(`[\`.]${key.replace("$", "\\$")}[\`.]`).test(pages))).toEqual([]);
   });
 });
