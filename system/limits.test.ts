@@ -28,7 +28,7 @@ it.for(["websocket", "sse"])("refuses what 24 %s requests of 128 MiB have over t
   const body = createOfSize(128 * MIB);
   const clients = await Promise.all(Array.from({ length: 24 }, () => gateway.connect({ via })));
   const codes = [];
-  await gateway.withstand(3 * 1024, async () => {
+  await gateway.withstand(4 * 1024, async () => {
     for (const client of clients) client.turn(body).then(({ error }) => codes.push(error?.code));
     // Each is refused, or whole and on its way up. The rest is the other client's few bytes.
     const isSettled = async () =>

@@ -7,12 +7,12 @@ const ADDED = { type: "response.output_item.added", sequence_number: 0 };
 const COMPLETED = { type: "response.completed", sequence_number: 1 };
 const request = (...said: string[]) => ({ transport: "sse", context: said.map(userMessage) });
 
-function promisesBroken({ events = [ADDED, COMPLETED], text = ANSWER, said = ["t"], isSentAgain = false }) {
+async function promisesBroken({ events = [ADDED, COMPLETED], text = ANSWER, said = ["t"], isSentAgain = false }) {
   const ledger = new Ledger();
   const entry = ledger.open({ tag: "t", clientId: "c", via: "sse", context: ["user: t"], misbehave: undefined });
   ledger.onRequest(request(...said));
   ledger.judge(entry, { status: 200, events, text, terminal: events.at(-1) });
-  if (isSentAgain) ledger.onRequest(request(...said));
+  if (isSentAgain) await ledger.onRequest(request(...said))[0].run({ faults: [], reach: () => {} });
   return [...new Set(ledger.violations.map((violation) => Number.parseInt(violation, 10)))];
 }
 
@@ -25,6 +25,6 @@ it.each([
   ["another turn's text", { text: "u#1 is" }, [4]],
   ["a foreign context", { said: ["u", "t"] }, [4]],
   ["a lost event", { events: [COMPLETED] }, [4]],
-])("the soak's ledger finds %s", (_, turn, promises) => {
-  expect(promisesBroken(turn)).toEqual(promises);
+])("the soak's ledger finds %s", async (_, turn, promises) => {
+  expect(await promisesBroken(turn)).toEqual(promises);
 });

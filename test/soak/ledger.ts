@@ -1,7 +1,12 @@
+import { setImmediate as nextLoop, setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { faults, type RequestFault, type RequestRecord, type TurnResult, textOf, transcript } from "@turnpike/testkit";
 import { countOf, endingsOf } from "../support/pairs.js";
 import { type Trouble, troubleFor } from "./troubles.js";
+
+export const ABANDONED = "sends given up before the mock read them";
+const ABANDONED_WITHIN_MS = 20;
+const ABANDONED_WITHIN_LOOPS = 4;
 
 /** One turn, as its client and the upstream saw it. Nothing here comes from the gateway. */
 export interface Entry {
@@ -41,17 +46,33 @@ export class Ledger {
       this.violations.push(`4: the model was asked "${tag}", which no client said`);
       return [];
     }
+    return entry.attempts === 0 ? this.#attempt(entry, request) : [this.#unlessAbandoned(entry, request)];
+  };
+
+  /** A busy mock may read a send that timed out only after the next. The end of its connection is then close behind. */
+  #unlessAbandoned(entry: Entry, request: RequestRecord): RequestFault {
+    const run: RequestFault["run"] = async (exchange) => {
+      await sleep(ABANDONED_WITHIN_MS);
+      for (let loops = 0; loops < ABANDONED_WITHIN_LOOPS; loops++) await nextLoop();
+      if (request.cancelled) return this.#count(ABANDONED);
+      exchange.faults.push(...this.#attempt(entry, request));
+      await exchange.reach("request");
+    };
+    return { target: "request", after: "request", run };
+  }
+
+  #attempt(entry: Entry, request: RequestRecord): RequestFault[] {
     if (entry.outcome === "left") return [];
     if (entry.outcome) this.flag(2, entry, "was sent again after it had ended");
     else if (!isDeepStrictEqual(transcript(request.context), entry.context)) this.flag(4, entry, "had a wrong context");
-    const trouble = troubleFor(tag, ++entry.attempts);
+    const trouble = troubleFor(entry.tag, ++entry.attempts);
     entry.lastTrouble = trouble;
     this.#count(`${entry.via} client, ${request.transport} upstream`);
     if (trouble) this.#count(trouble.name);
     if (trouble?.client) entry.misbehave?.(trouble.client);
     const answer = faults.answer({ text: answerTo(entry), usage: { input: 1, output: entry.serial } });
     return trouble?.fault ? [answer, trouble.fault] : [answer];
-  };
+  }
 
   /** Judges a turn whose client stayed. */
   judge(entry: Entry, result: TurnResult): void {

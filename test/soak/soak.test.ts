@@ -3,7 +3,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { KIB, MIB, type ProcessUsage, spawnWatched, type WatchedGateway } from "../limits/watched-gateway.js";
 import { accountsOn, CLIENT_KEY, startMock } from "../support/index.js";
 import { CLIENTS, converse, type Stage, TURN_DEADLINE_MS } from "./conversation.js";
-import { Ledger } from "./ledger.js";
+import { ABANDONED, Ledger } from "./ledger.js";
 import { TROUBLE_NAMES } from "./troubles.js";
 import { checkUsageRows } from "./usage-rows.js";
 
@@ -97,6 +97,7 @@ it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { 
     "turns, conversations, seconds": `${entries.length}, ${conversations}, ${seconds.toFixed(0)}`,
     "attempts, of which faulted": `${attemptsOf(pairs)}, ${attemptsOf(TROUBLE_NAMES)}`,
     ...Object.fromEntries([...pairs, ...TROUBLE_NAMES].map((name) => [`  ${name}`, ledger.counts[name]])),
+    [ABANDONED]: ledger.counts[ABANDONED] ?? 0,
     completed: ended("completed").length,
     "  after a failed attempt": ended("completed").filter(({ attempts }) => attempts > 1).length,
     "failed after output": ended("failed").length,
@@ -107,6 +108,7 @@ it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { 
     "  of which history": samples.map(({ historyBytes }) => mib(historyBytes)).join(" "),
     "resident MiB": samples.map(({ rssBytes }) => mib(rssBytes)).join(" "),
     descriptors: samples.map(({ descriptors }) => descriptors).join(" "),
+    "  at the start and the end": `${atStart.descriptors}, ${atEnd.descriptors}`,
     "timers at the start and the end": `${atStart.timers}, ${atEnd.timers}`,
   });
 
