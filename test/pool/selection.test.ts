@@ -171,6 +171,14 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect((await summary()).waitedMs).toBeGreaterThanOrEqual(200);
   });
 
+  it("knows a rate limit that has neither status nor code by its words", async () => {
+    const { a, ask, status } = await start({ accounts: ["a"] });
+    const message = "Rate limit is exceeded. Try again in 30 seconds.";
+    a.always(faults.events([{ type: "error", code: null, message, param: null }], "preamble"));
+    expect(await ask()).toMatchObject({ error: { code: "rate_limit_exceeded" } });
+    expect([a.requests.length, status()[0].state]).toEqual([1, "rate_limited"]);
+  });
+
   it("maps an Azure deployment, and moves on unseen from its flat rate-limit error", async () => {
     const azure = { id: "a", kind: "azure", deployments: { large: "prod-large" }, mock: { models: ["prod-large"] } };
     const { a, b, ask } = await start({ accounts: [azure, "b"] });

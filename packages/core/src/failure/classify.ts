@@ -52,6 +52,8 @@ const TABLE: readonly Rule[] = [
     reason: "rate_limited",
     blame: "account",
     codes: ["rate_limit_exceeded", "slow_down", "too_many_requests"],
+    // Only at the start: further on, a message may be quoting the client.
+    says: /^rate limit (is exceeded|exceeded|reached)/i,
     statuses: [429],
   },
   { reason: "unauthorized", blame: "account", codes: ["invalid_api_key", "token_expired"], statuses: [401] },
