@@ -171,3 +171,14 @@ describe.each(["websocket", "sse"])("the openai SDK, %s upstream", (upstream) =>
     expect((await sdk.responses.create({ model: "m", input: "hi" })).output_text).toBe("Hello from a.");
   });
 });
+
+it.each([
+  ["an account that asks for it", { id: "a", zstd: true }, "zstd"],
+  ["a Codex login", { id: "a", kind: "codex" }, "zstd"],
+  ["no other account", { id: "a" }, undefined],
+] as const)("compresses an HTTP body over 16 KiB for %s", async (_title, account, coding) => {
+  const { a, connect } = await startGateway({ accounts: [account], pair: { client: "sse", upstream: "sse" } });
+  const client = await connect();
+  for (const kib of [15, 17]) expect((await client.turn({ input: "x".repeat(kib * 1024) })).text).toBe("Hello from a.");
+  expect(a.requests.map(({ headers }) => headers["content-encoding"])).toEqual([undefined, coding]);
+});

@@ -171,6 +171,14 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
       expect(states()).toEqual(["ready", "ready"]);
     });
 
+    it("latches a route that is set to latch forever", async () => {
+      const { a, mock, client } = await start({ pool: { sseLatch: "forever" } });
+      a.once(faults.refuseHandshake({ status: 404 }));
+      await client.turn(HI);
+      await client.turn(HI);
+      expect([a.handshakes.length, legsOf(mock)]).toEqual([1, ["a sse", "a sse"]]);
+    });
+
     it("latches only the route, only after a success, and only for a time", async () => {
       const accounts = ["a", { id: "b", mock: { route: "other" } }];
       const { a, mock, client, session, gateway } = await start({ accounts, pool: { sseLatch: "1s" } });
