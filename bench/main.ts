@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { chooseContenders } from "./contenders/choose.js";
 import { type Options, readOptions } from "./options.js";
 import { describeProfiles } from "./report/profile.js";
+import { mergeResult } from "./report/results.js";
 import { describeRow } from "./report/terminal.js";
+import { writeSection } from "./report/write-page.js";
 import { findProgram } from "./rig/find-program.js";
 import { closeAllRigs, ROOT } from "./rig/rig.js";
 import { chooseRows } from "./rows/index.js";
@@ -21,6 +23,10 @@ async function benchmark(row: Row, options: Options): Promise<void> {
   console.log(describeRow(row, arms));
   if (profileDir) console.log(describeProfiles(profileDir, warmAtUs));
   if (arms.some(({ error, isRival }) => error && !isRival)) process.exitCode = 1;
+  else if (options.write) {
+    const { runs, seconds, warmUp } = options;
+    writeSection(row.section, mergeResult(row, arms, `--runs ${runs} --seconds ${seconds} --warm-up ${warmUp}`));
+  }
 }
 
 function emptied(dir: string): string {

@@ -1,14 +1,19 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Options } from "../options.js";
 import { findProgram } from "../rig/find-program.js";
 import type { Contender } from "./contender.js";
+import { litellm } from "./litellm.js";
 import { nginx } from "./nginx.js";
+import { portkey } from "./portkey.js";
 import { relay } from "./relay.js";
 import { turnpike } from "./turnpike.js";
 
 /** Those that are named, or else all that are installed. */
-export function chooseContenders({ contenders: names }: Options, profileDir: string | undefined): Contender[] {
+export function chooseContenders({ contenders: names, rivals }: Options, profileDir: string | undefined): Contender[] {
   const nginxProgram = findProgram("nginx");
   const installed = [turnpike(profileDir), relay, ...(nginxProgram ? [nginx(nginxProgram)] : [])];
+  if (rivals) installed.push(...rivalsIn(rivals));
   const named = (name: string): Contender => {
     const found = installed.find((contender) => contender.name.toLowerCase() === name);
     if (found) return found;
@@ -16,4 +21,12 @@ export function chooseContenders({ contenders: names }: Options, profileDir: str
     throw new Error(`"${name}" is not installed. Choose from ${choices}, or see docs/performance.md.`);
   };
   return names?.map(named) ?? installed;
+}
+
+function rivalsIn(folder: string): Contender[] {
+  const script = resolve(folder, "portkey/node_modules/@portkey-ai/gateway/build/start-server.js");
+  const program = resolve(folder, "litellm/bin/litellm");
+  const found = [...(existsSync(script) ? [portkey(script)] : []), ...(existsSync(program) ? [litellm(program)] : [])];
+  if (found.length > 0) return found;
+  throw new Error(`${folder} holds neither portkey/ nor litellm/. docs/performance.md shows how to install them.`);
 }

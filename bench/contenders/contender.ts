@@ -14,7 +14,7 @@ export interface Contender {
   /** Why it cannot do this work, if that is known without trying. */
   cannot?(traffic: Traffic, mock: MockSettings): string | undefined;
   needsTls?(traffic: Traffic): boolean;
-  start(rig: Rig, upstream: Upstream): Promise<Gateway>;
+  start(rig: Rig, upstream: Upstream, traffic: Traffic): Promise<Gateway>;
 }
 
 export function endpointAt(port: number, key: string | undefined): Endpoint {

@@ -32,26 +32,30 @@ interface Client {
 /** A closed loop of clients. Any turn that fails its check fails the whole stint. */
 export class Clients {
   #clients: Client[] = [];
-  #answer: Traffic["answer"] = { deltas: 0 };
+  #traffic!: Traffic;
   #generation = 0;
   #endsAt = 0;
 
   /** Replaces the clients with new ones, on new connections and in new conversations. */
   async connect(endpoint: Endpoint, traffic: Traffic): Promise<void> {
     for (const { connection } of this.#clients.splice(0)) connection.close();
-    this.#answer = traffic.answer;
+    this.#traffic = traffic;
     this.#generation++;
     const open = traffic.via === "websocket" ? connectSocket : connectHttp;
     const shared = traffic.lanes ? await open(endpoint, traffic) : undefined;
     for (let index = 0; index < traffic.clients; index++) {
-      const name = `session-${this.#generation}-${index}`;
-      const connection = shared ?? (await open(endpoint, traffic));
-      this.#clients.push({ name, connection, conversation: new Conversation(traffic, name) });
+      this.#clients.push(this.#newClient(shared ?? (await open(endpoint, traffic)), index));
     }
   }
 
+  /** Gives each client a new conversation on the connection that it has. */
+  startOver(): void {
+    this.#generation++;
+    this.#clients = this.#clients.map(({ connection }, index) => this.#newClient(connection, index));
+  }
+
   async run({ seconds = Infinity, turns = Infinity, pauseMs }: Stint): Promise<Tally> {
-    const { deltas, paceMs } = this.#answer;
+    const { deltas, paceMs } = this.#traffic.answer;
     const firstEventMs: number[] = [];
     const firstDeltaMs: number[] = [];
     let events = 0;
@@ -86,5 +90,10 @@ export class Clients {
   /** Ends the running stint once its turns have ended. */
   stop(): void {
     this.#endsAt = 0;
+  }
+
+  #newClient(connection: Connection, index: number): Client {
+    const name = `session-${this.#generation}-${index}`;
+    return { name, connection, conversation: new Conversation(this.#traffic, name) };
   }
 }

@@ -12,7 +12,8 @@ const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;
 
 export function connectHttp(endpoint: Endpoint, { via, compress }: Traffic): Connection {
-  const { origin, pathname: path } = new URL(endpoint.url);
+  const { origin, pathname, search } = new URL(endpoint.url);
+  const path = pathname + search;
   const client = new Client(origin, { connect: { ca: TEST_CA }, keepAliveTimeout: 600_000 });
   const zstd = compress ? new Encoder(3) : undefined;
   const headers = {

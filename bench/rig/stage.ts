@@ -28,7 +28,7 @@ export async function setStage(
 ): Promise<Stage> {
   const mock = rig.helper<Mock>("mock");
   const upstream = await mock.start({ tls: contender.needsTls?.(traffic), ...settings });
-  const gateway = await contender.start(rig, upstream);
+  const gateway = await contender.start(rig, upstream, traffic);
   const load = rig.helper<Clients>("load");
   let chargedMs = 0;
   const stage: Stage = {

@@ -1,7 +1,10 @@
 import { CORE_ROWS } from "./core.js";
+import { FEATURE_ROWS } from "./features.js";
+import { LINK_ROWS } from "./link.js";
 import type { Row } from "./row.js";
+import { SCALE_ROWS } from "./scale.js";
 
-export const ROWS: readonly Row[] = [...CORE_ROWS];
+export const ROWS: readonly Row[] = [...CORE_ROWS, ...LINK_ROWS, ...FEATURE_ROWS, ...SCALE_ROWS];
 
 /** A name is a section, a row's id, or the first words of ids: `agent` means `agent-ws` and `agent-sse`. */
 export function chooseRows(names: readonly string[] | undefined): readonly Row[] {
