@@ -25,6 +25,8 @@ export function litellm(program: string): Contender {
         LITELLM_MODE: "PRODUCTION",
         LITELLM_LOCAL_MODEL_COST_MAP: "True",
         LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: "True",
+        LITELLM_LOCAL_BLOG_POSTS: "True",
+        LITELLM_LOCAL_POLICY_TEMPLATES: "True",
         // Its fallback, should it ever pass over the model's own address.
         OPENAI_BASE_URL: baseUrl,
         OPENAI_API_BASE: baseUrl,

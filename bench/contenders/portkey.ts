@@ -1,7 +1,12 @@
 import { freePort } from "../rig/rig.js";
 import type { Contender } from "./contender.js";
 
-/** It has no WebSocket mode for Responses. Its Realtime relay passes any JSON, and stands in for one. */
+/**
+ * It has no WebSocket mode for Responses. Its Realtime relay passes any JSON, and stands in for one. There the provider
+ * "openai" ignores the custom host and dials OpenAI. This one dials the custom host as it is, and has no other address.
+ */
+const SOCKET_PROVIDER = "milvus";
+
 export function portkey(script: string): Contender {
   return {
     name: "Portkey",
@@ -10,15 +15,13 @@ export function portkey(script: string): Contender {
       const port = await freePort();
       const command = [process.execPath, script, `--port=${port}`, "--headless"];
       const isSocket = via === "websocket";
+      const target = isSocket
+        ? { provider: SOCKET_PROVIDER, custom_host: `${baseUrl}/responses` }
+        : { provider: "openai", custom_host: baseUrl };
       return {
         pid: await rig.serve({ command, env: { NODE_ENV: "production" } }, port),
         url: `http://127.0.0.1:${port}/v1/${isSocket ? "realtime" : "responses"}`,
-        headers: {
-          authorization: `Bearer ${apiKeys[0]}`,
-          "x-portkey-provider": "openai",
-          // It appends "/realtime", which here lands in the query.
-          "x-portkey-custom-host": isSocket ? `${baseUrl}/responses?route=` : baseUrl,
-        },
+        headers: { "x-portkey-config": JSON.stringify({ ...target, api_key: apiKeys[0] }) },
       };
     },
   };

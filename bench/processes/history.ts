@@ -16,11 +16,11 @@ export class UsageHistory {
 
     // The daily totals count every turn, but a burst like this overflows the queue of rows. Copies make up the number.
     const database = new Database(join(stateDir, "state.db"));
-    database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000");
+    database.exec("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000");
     let [rows] = database.prepare("SELECT count(*) FROM turns").raw().get() as [number];
     const copy = database.prepare("INSERT INTO turns SELECT * FROM turns LIMIT ?");
     while (rows < turns) rows += copy.run([turns - rows]).changes;
-    database.exec("PRAGMA journal_mode = WAL");
+    database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     database.close();
   }
 }

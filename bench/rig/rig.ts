@@ -81,6 +81,7 @@ export class Rig {
   }
 
   #spawn({ command, env, on = "gateway" }: Launch, stdio: StdioOptions): ChildProcess {
+    if (isStopping) throw new Error("The benchmark is stopping.");
     const options = { cwd: this.dir, env: { PATH: process.env.PATH, HOME: this.dir, ...env }, stdio };
     const child = spawn("taskset", ["--cpu-list", CORES_FOR[on].join(), ...command], options);
     this.#children.push(child);
@@ -90,8 +91,10 @@ export class Rig {
 }
 
 const live = new Set<Rig>();
+let isStopping = false;
 
 export async function closeAllRigs(): Promise<void> {
+  isStopping = true;
   await Promise.all([...live].map((rig) => rig.close()));
 }
 
