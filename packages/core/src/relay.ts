@@ -28,19 +28,23 @@ export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<Tu
 class Relay extends Subscriber<TurnEvent> {
   readonly #outer: Subscriber<TurnEvent>;
   readonly #hooks: Hooks;
+  /** The nearest subscriber, this one included, that looks at events. Those between only see failures. */
+  readonly #reader: Subscriber<TurnEvent>;
+  readonly #onEvent: Hooks["next"];
 
   constructor(outer: Subscriber<TurnEvent>, hooks: Hooks) {
     super(outer);
     this.#outer = outer;
     this.#hooks = hooks;
+    this.#onEvent = hooks.next;
+    this.#reader = hooks.next ? this : #reader in outer ? outer.#reader : outer;
   }
 
   override next(event: TurnEvent): void {
     if (this.isStopped) return;
-    const { next } = this.#hooks;
     try {
-      if (next) next(event);
-      else this.#outer.next(event);
+      if (this.#onEvent) this.#onEvent(event);
+      else this.#reader.next(event);
     } catch (error) {
       this.error(error);
     }

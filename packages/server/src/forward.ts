@@ -14,10 +14,19 @@ export interface EventSink {
 
 /** Passes on as much of an event that does not end the turn as this client may see. Returns whether an event was sent. */
 export function forward(event: TurnEvent, turn: Turn, sink: EventSink): boolean {
-  const isOrdinary = event.kind !== "out-of-band" && event.type.startsWith("response.");
+  const isOrdinary = event.kind !== "out-of-band" && isAboutResponse(event.type);
   const visible = isOrdinary ? event : screen(event, turn, sink);
   if (visible) sink.event(visible);
   return visible !== undefined;
+}
+
+let lastOrdinaryType = "response.output_text.delta";
+
+/** Most events have the type of the one before, and two interned strings compare in one step. */
+function isAboutResponse(type: string): boolean {
+  if (type !== lastOrdinaryType && !type.startsWith("response.")) return false;
+  lastOrdinaryType = type;
+  return true;
 }
 
 function screen(event: TurnEvent, turn: Turn, sink: EventSink): TurnEvent | undefined {

@@ -7,8 +7,10 @@ import { makeFirstKeys } from "../serve/first-keys.js";
 import { httpServer, listen, trackConnections } from "../serve/listen.js";
 import { reloadOn, reloadRequests } from "../serve/reload.js";
 import { logStrayErrors } from "../serve/stray-errors.js";
+import { tuneHeap } from "../serve/tune-heap.js";
 
 export async function serve(flags: ConfigOption & { readonly listen?: string }): Promise<never> {
+  tuneHeap();
   const file = findConfigFile(flags);
   const requests = reloadRequests(file);
   const loaded = await readConfig(file);

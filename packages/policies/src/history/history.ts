@@ -24,7 +24,7 @@ interface Shelf {
   readonly heads: Map<string, Link>;
 }
 
-export type NewLink = Omit<Link, "conversation" | "queued" | "sharesId">;
+export type NewLink = Omit<Link, "conversation" | "queued" | "sharesId" | "isForgotten">;
 
 /**
  * The conversations of every client, in memory, under one bound in bytes.
@@ -57,15 +57,24 @@ export class History {
     return this.#shelves.get(clientId)?.heads.get(thread);
   }
 
-  /** With `isHead`, the link becomes its thread's head. */
-  add(clientId: string, fresh: NewLink, isHead = false): Link {
+  /** A link that has its `settings` becomes its thread's head. */
+  add(clientId: string, fresh: NewLink): Link {
     const conversation = fresh.parent?.conversation ?? { clientId, links: [], threads: new Set(), bytes: 0 };
     const shelf = this.#shelve(conversation);
     const [echo, input, output] = [fresh.echo && own(fresh.echo), own(fresh.input), own(fresh.output)];
-    const link: Link = { ...fresh, conversation, echo, input, output, queued: undefined, sharesId: false };
+    const link: Link = {
+      ...fresh,
+      conversation,
+      echo,
+      input,
+      output,
+      queued: undefined,
+      sharesId: false,
+      isForgotten: false,
+    };
     conversation.links.push(link);
     index(shelf, link);
-    if (isHead) {
+    if (link.settings !== undefined) {
       conversation.threads.add(link.thread);
       shelf.heads.set(link.thread, link);
     }
@@ -84,7 +93,10 @@ export class History {
   }
 
   forget(clientId: string, responseId: string): void {
-    this.#shelves.get(clientId)?.links.delete(responseId);
+    const links = this.#shelves.get(clientId)?.links;
+    const link = links?.get(responseId);
+    if (link) link.isForgotten = true;
+    links?.delete(responseId);
     this.#bare.delete(within(clientId, responseId));
   }
 
@@ -98,7 +110,7 @@ export class History {
     };
     this.#shelves.set(conversation.clientId, shelf);
     if (!shelf.conversations.delete(conversation)) {
-      for (const link of conversation.links) index(shelf, link);
+      for (const link of conversation.links) if (!link.isForgotten) index(shelf, link);
       this.#count(shelf, conversation.bytes);
     }
     shelf.conversations.add(conversation);

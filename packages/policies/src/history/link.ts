@@ -28,6 +28,8 @@ export interface Link extends Parent {
   readonly settings: string | undefined;
   /** Steering input that the upstream puts before that of the next follow-up. */
   queued: Buffer | undefined;
+  /** Its client has deleted it. Its children still need its items. */
+  isForgotten: boolean;
 }
 
 export function isLink(parent: Parent): parent is Link {

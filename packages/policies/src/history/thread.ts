@@ -89,33 +89,29 @@ export class Thread implements Continuation {
   }
 
   /** Records the answer. Returns its link, unless its context is not wholly known. */
-  remember(response: Omit<Parent, "sessionKey">, output: Buffer): Link | undefined {
+  remember({ id, accountId, isStored }: Omit<Parent, "sessionKey">, output: Buffer): Link | undefined {
     const { client, record, request } = this.#turn;
     const parent = this.#parent;
-    const known = { ...response, sessionKey: sessionOf(this.#turn) };
+    const sessionKey = sessionOf(this.#turn);
     // A `conversation` has items that only the upstream knows.
     if ((parent && !isLink(parent)) || record.contextChanged || request.get("conversation")) {
-      this.#history.addBare(client.id, known);
+      this.#history.addBare(client.id, { id, accountId, isStored, sessionKey });
       return undefined;
     }
-    const thread = threadOf(this.#turn);
-    if (parent)
-      return this.#history.add(client.id, {
-        ...known,
-        thread,
-        parent,
-        echo: undefined,
-        input: this.#input,
-        output,
-        settings: undefined,
-      });
-    const { settings, extension } = this.#recognise();
-    const added = { parent: extension?.parent, echo: extension?.echo, input: extension?.added ?? this.#input, output };
-    return this.#history.add(
-      client.id,
-      { ...known, ...added, thread, settings: this.#wasRewritten ? undefined : settings },
-      true,
-    );
+    const resent = parent ? undefined : this.#recognise();
+    const extension = resent?.extension;
+    return this.#history.add(client.id, {
+      id,
+      accountId,
+      isStored,
+      sessionKey,
+      thread: threadOf(this.#turn),
+      parent: parent ?? extension?.parent,
+      echo: extension?.echo,
+      input: extension?.added ?? this.#input,
+      output,
+      settings: this.#wasRewritten ? undefined : resent?.settings,
+    });
   }
 
   get #input(): Buffer {
