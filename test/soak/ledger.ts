@@ -62,7 +62,7 @@ export class Ledger {
   }
 
   #attempt(entry: Entry, request: RequestRecord): RequestFault[] {
-    if (entry.outcome === "left") return [];
+    if (entry.outcome === "left") return [answerFor(entry)];
     if (entry.outcome) this.flag(2, entry, "was sent again after it had ended");
     else if (!isDeepStrictEqual(transcript(request.context), entry.context)) this.flag(4, entry, "had a wrong context");
     const trouble = troubleFor(entry.tag, ++entry.attempts);
@@ -70,8 +70,7 @@ export class Ledger {
     this.#count(`${entry.via} client, ${request.transport} upstream`);
     if (trouble) this.#count(trouble.name);
     if (trouble?.client) entry.misbehave?.(trouble.client);
-    const answer = faults.answer({ text: answerTo(entry), usage: { input: 1, output: entry.serial } });
-    return trouble?.fault ? [answer, trouble.fault] : [answer];
+    return trouble?.fault ? [answerFor(entry), trouble.fault] : [answerFor(entry)];
   }
 
   /** Judges a turn whose client stayed. */
@@ -105,6 +104,10 @@ export class Ledger {
   #count(name: string): void {
     this.counts[name] = (this.counts[name] ?? 0) + 1;
   }
+}
+
+function answerFor(entry: Entry): RequestFault {
+  return faults.answer({ text: answerTo(entry), usage: { input: 1, output: entry.serial } });
 }
 
 function answerTo({ tag, attempts }: Entry): string {
