@@ -22,7 +22,7 @@ export function readOptions(): Options {
     .option("--warm-up <seconds>", "load before the first run", positive, 2)
     .addOption(new Option("--rivals <folder>", "where Portkey and LiteLLM are installed").env("TURNPIKE_RIVALS"))
     .addOption(new Option("--profile", "profile Turnpike, and print its top functions").conflicts("write"))
-    .option("--write", "merge the rows into bench/results.json, docs/performance.md and its chart")
+    .option("--write", "merge the rows into bench/results.jsonl, docs/performance.md and its chart")
     .option("--list", "list the rows")
     .parse()
     .opts();

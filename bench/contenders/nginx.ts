@@ -18,6 +18,7 @@ export function nginx(program: string): Contender {
 function configFor(port: number, upstreamHost: string): string {
   const scratchPaths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`);
   return `
+    ${process.getuid?.() === 0 ? "user root;" : ""}
     daemon off;
     master_process off;
     pid nginx.pid;

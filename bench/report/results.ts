@@ -7,9 +7,10 @@ import { ROWS } from "../rows/index.js";
 import type { Row } from "../rows/row.js";
 import type { ArmResult } from "../run-row.js";
 
-const FILE = join(ROOT, "bench/results.json");
+const FILE = join(ROOT, "bench/results.jsonl");
 
 interface Saved {
+  readonly id: string;
   /** The machine and the options. */
   readonly setting: string;
   readonly arms: readonly ArmResult[];
@@ -19,17 +20,19 @@ export interface Result extends Saved {
   readonly row: Row;
 }
 
-/** Replaces this row in bench/results.json, and returns all the rows there, in the benchmark's order. */
+/** Replaces this row in bench/results.jsonl, and returns all the rows there, in the benchmark's order. */
 export function mergeResult({ id }: Row, arms: readonly ArmResult[], options: string): Result[] {
-  const saved: Record<string, Saved> = existsSync(FILE) ? JSON.parse(readFileSync(FILE, "utf8")) : {};
+  const lines = existsSync(FILE) ? readFileSync(FILE, "utf8").split("\n").filter(Boolean) : [];
   // An error's text can hold paths of this machine.
-  const tidied = arms.map((arm) => ({ ...arm, error: arm.error?.replace(/\s.*\/.*/s, " …").slice(0, 100) }));
-  saved[id] = { setting: `${describeMachine()}; \`${options}\``, arms: tidied };
-  writeFileSync(FILE, `${JSON.stringify(saved, null, 2)}\n`);
-  return ROWS.flatMap((row) => {
-    const entry = saved[row.id];
-    return entry ? [{ row, ...entry }] : [];
+  const tidied = arms.map((arm) => ({ ...arm, error: arm.error?.replace(/\s\S*\/.*/s, " …").slice(0, 100) }));
+  const fresh: Saved = { id, setting: `${describeMachine()}; \`${options}\``, arms: tidied };
+  const newestFirst = [fresh, ...lines.map((line): Saved => JSON.parse(line))];
+  const results = ROWS.flatMap((row) => {
+    const saved = newestFirst.find((entry) => entry.id === row.id);
+    return saved ? [{ ...saved, row }] : [];
   });
+  writeFileSync(FILE, results.map((result) => `${JSON.stringify({ ...result, row: undefined })}\n`).join(""));
+  return results;
 }
 
 function describeMachine(): string {

@@ -6,9 +6,10 @@ import { compare, times } from "./compare.js";
 export function describeRow(row: Row, arms: readonly ArmResult[]): string {
   const width = Math.max(...arms.map(({ name }) => name.length));
   const lines = compare(row, arms).flatMap(({ figure, cells, timesBetter, verdict, rivalVerdict }) => {
-    const ratio = row.section === "core" ? "better than the relay" : "the baseline";
+    const baseline = row.section === "core" ? "the relay" : "the baseline";
+    const isContest = row.section === "core" || figure.timesBetter;
     const notes = [
-      timesBetter && `${times(row.section === "core" ? timesBetter : 1 / timesBetter)} ${ratio}`,
+      timesBetter && `${isContest ? `${times(timesBetter)} better than` : times(1 / timesBetter)} ${baseline}`,
       verdict && `target ${verdict}`,
       rivalVerdict && `against the best rival ${rivalVerdict}`,
     ];
