@@ -1,7 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { waitFor } from "@turnpike/testkit";
+import { transformSync } from "esbuild";
 import { describe, expect, it } from "vitest";
+import { codeBlocksIn } from "../support/code-blocks.js";
 import { accountsOn, runTurnpike, scratchDir, spawnGateway, startMock, writeConfig } from "../support/index.js";
 
 const HI = { input: "hi" };
@@ -26,6 +28,14 @@ async function serveWith(source, entry = {}, accounts = ["a"]) {
 }
 
 describe("a plug-in", () => {
+  it("works as the README has it", async () => {
+    const { code } = codeBlocksIn(new URL("../../README.md", import.meta.url)).find(({ fileName }) => fileName);
+    const source = transformSync(code, { loader: "ts" }).code.replace('"turnpike"', library("dist/index.js"));
+    const { client } = await serveWith(source);
+    expect((await client.turn({ ...HI, model: "large" })).error.code).toBe("model_not_allowed");
+    expect((await client.turn({ ...HI, model: "large-mini" })).text).toBe("Hello from a.");
+  });
+
   it("gets its checked options, with their types, and new ones on a reload", async () => {
     const { client, mock, reload, config } = await serveWith(PIN_MODEL, { options: { name: "small", size: 1 } });
     await client.turn(HI);
@@ -87,6 +97,9 @@ describe("a plug-in", () => {
 
   it.each([
     ["is missing", "", { module: "./gone.js" }, "plugins[0].module could not be loaded: there is no file"],
+    ["is not compiled", "", { module: "./plugin.tsx" }, "Compile it to JavaScript, and name the .js file."],
+    ["imports a global Turnpike", 'import "turnpike";', {}, "install Turnpike's tarball in the plug-in's project"],
+    ["is a file named like a package", "", { module: "plugin" }, 'for a file, start the path with "./"'],
     ["exports a bare policy", "export default (next) => next", {}, "plugins[0].module is not a plug-in."],
     [
       "has bad options",
@@ -98,7 +111,7 @@ describe("a plug-in", () => {
     ["misnames a part", pluginOf("{ polcy: () => {} }"), {}, 'Did you mean "policy"?'],
     ["fails in its setup", pluginOf("null.part"), {}, "failed in its setup"],
   ])("stops the start when it %s", async (_, source, entry, message) => {
-    const dir = scratchDir({ "plugin.mjs": source });
+    const dir = scratchDir({ "plugin.mjs": source, "plugin.tsx": source });
     writeConfig(dir, {
       accounts: accountsOn(await startMock(), ["a"]),
       plugins: [{ module: "./plugin.mjs", ...entry }],

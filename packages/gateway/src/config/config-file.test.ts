@@ -136,6 +136,7 @@ describe("a bad config", () => {
     ["  - { id: b, kind: azure, apiKey: k }", "FILE:5: accounts[1].baseUrl is missing."],
     ["  - { id: main, kind: openai, apiKey: k }", "FILE:5: accounts[1].id is the same as accounts[0].id."],
     ["    project: ${UNSET}", "FILE:5: accounts[0].project needs the environment variable UNSET, which is not set."],
+    ["    project: ${UNSET}", "Set it before Turnpike starts."],
     ["admin: { key: ${KEY} }", "FILE:5: The config is not valid YAML. "],
     ["\tpriority: 1", "FILE:5: The config is not valid YAML. It is indented with a tab."],
     ["    kind: codex", "FILE:5: The config is not valid YAML. A key is given twice."],

@@ -20,7 +20,7 @@ export function expandVariables(root: unknown, env: Env, withoutSecrets = false)
       const message =
         name === undefined
           ? `has a "\${" that is not a variable. Write \${NAME} or \${NAME:-default}.`
-          : `needs the environment variable ${name}, which is ${name in env ? "empty" : "not set"}. Set it.`;
+          : `needs the environment variable ${name}, which is ${name in env ? "empty" : "not set"}. Set it before Turnpike starts.`;
       problems.push({ path, message });
       return whole;
     });

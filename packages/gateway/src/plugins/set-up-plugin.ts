@@ -30,7 +30,7 @@ export async function setUpPlugin(
     throw new ConfigError([{ path: [...path, "module"], message }]);
   };
   const plugin = await importDefault(module, baseDir).catch((error) =>
-    refuse(`could not be loaded: ${describe(error, [])}`),
+    refuse(`could not be loaded: ${describe(error, [])}${adviceOn(error)}`),
   );
   if (typeof plugin?.setup !== "function") {
     return refuse("is not a plug-in. Write: export default definePlugin({ setup: (options) => ({ policy }) }).");
@@ -59,6 +59,15 @@ async function importDefault(module: string, baseDir: string): Promise<Plugin<un
   // Node's own `import.meta.resolve` would look beside Turnpike, not beside the config.
   const { resolve } = await import("import-meta-resolve");
   return (await import(resolve(module, pathToFileURL(join(baseDir, "/")).href))).default;
+}
+
+/** Node names the cause of a failed import, but not the fix. */
+function adviceOn(error: NodeJS.ErrnoException | undefined): string {
+  if (error?.code === "ERR_UNKNOWN_FILE_EXTENSION") return ". Compile it to JavaScript, and name the .js file.";
+  if (error?.code !== "ERR_MODULE_NOT_FOUND" || !error.message.includes("find package")) return "";
+  return error.message.includes("package 'turnpike'")
+    ? ". A global install cannot be imported: install Turnpike's tarball in the plug-in's project too."
+    : '. Install it in that project, or for a file, start the path with "./".';
 }
 
 async function checkOptions(
