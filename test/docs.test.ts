@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "@turnpike/gateway";
 import { describe, expect, it } from "vitest";
@@ -10,10 +10,22 @@ const ROOT = new URL("../", import.meta.url);
 const ANOTHER_PROGRAM = /^#.*\b(Kubernetes|Prometheus|GitHub|Docker)\b/;
 const AN_ACCOUNT = "accounts: [{ id: main, kind: openai, apiKey: sk-example }]\n";
 
-const blocks = ["", "docs/"]
+const pages = ["", "docs/", "examples/"]
   .flatMap((folder) => readdirSync(new URL(folder, ROOT)).map((name) => folder + name))
-  .filter((page) => page.endsWith(".md"))
-  .flatMap((page) => codeBlocksIn(new URL(page, ROOT)).map((block) => ({ page, ...block })));
+  .filter((page) => page.endsWith(".md"));
+const blocks = pages.flatMap((page) => codeBlocksIn(new URL(page, ROOT)).map((block) => ({ page, ...block })));
+
+const proseOf = (url) => readFileSync(url, "utf8").replace(/^ *```[\s\S]*?^ *```$/gm, "");
+const anchorOf = (heading) =>
+  `#${heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, "")
+    .replaceAll(" ", "-")}`;
+
+function leadsSomewhere(url) {
+  if (!existsSync(url)) return false;
+  return !url.hash || [...proseOf(url).matchAll(/^#+ (.+)$/gm)].some(([, heading]) => anchorOf(heading) === url.hash);
+}
 
 function valueFor(variable) {
   if (variable.includes("REDIS")) return "redis://127.0.0.1:6379";
@@ -36,4 +48,10 @@ describe("the code in the docs", () => {
     const { config } = await loadConfig(join(dir, "turnpike.yaml"), { env });
     expect(config.accounts).not.toEqual([]);
   });
+});
+
+it.each(pages)("has no broken link or anchor in %s", (page) => {
+  const url = new URL(page, ROOT);
+  const links = [...proseOf(url).matchAll(/\]\((?!https?:)([^)]+)\)/g)].map(([, link]) => link);
+  expect(links.filter((link) => !leadsSomewhere(new URL(link, url)))).toEqual([]);
 });
