@@ -49,7 +49,7 @@ const turn = record({
 });
 
 const session = record({
-  client: oneOf("ann", "bob"),
+  client: oneOf("laptop", "server"),
   via: oneOf("websocket", "http"),
   sends: oneOf("followUps", "everything"),
   store: fc.boolean(),
