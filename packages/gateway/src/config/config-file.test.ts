@@ -160,6 +160,11 @@ describe("a bad config", () => {
   it.each([
     ["an empty file", "", "accounts is missing."],
     ["a non-breaking space", ACCOUNTS.replace("kind: ", "kind:\u00a0"), "has a non-breaking space"],
+    [
+      "a non-breaking space some lines before the parser fails",
+      `listen:\u00a08080\n\n# The pool.\n${ACCOUNTS}`,
+      "FILE:1: The config is not valid YAML. The line has a non-breaking space.",
+    ],
     ["a Markdown fence", `\`\`\`yaml\n${ACCOUNTS}\`\`\``, "Remove the Markdown fence."],
     ["a list", "- a", "The config must be a mapping"],
     ["UTF-16", Buffer.from(`\uFEFF${ACCOUNTS}`, "utf16le"), "is saved as UTF-16, or is not text. Save it as UTF-8."],

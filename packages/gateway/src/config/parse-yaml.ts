@@ -37,7 +37,9 @@ export function parseYaml(text: string, file: string): ParsedYaml {
   const document = parseDocument(lines.join("\n"), { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
+    // A key that a non-breaking space follows is read as text, and the parser stumbles only at the next key.
+    const reported = lineCounter.linePos(error.pos[0]).line;
+    const line = lines.slice(0, reported).findIndex((each) => /^[\s-]*\w+:\u00a0/.test(each)) + 1 || reported;
     const stray = STRAYS.find(([pattern]) => pattern.test(lines[line - 1] ?? ""))?.[1];
     throw refuse(`is not valid YAML. ${stray ?? FIXES[error.code] ?? QUOTE_IT}`, line);
   }
