@@ -13,6 +13,7 @@ export const BIG: Traffic = { ...AGENT, clients: 1, requestBytes: 34 * MIB, imag
 const STREAM: Traffic = { via: "websocket", clients: 32, requestBytes: 2 * KB, answer: { deltas: 500 } };
 const BATCHED: Traffic = { ...STREAM, answer: { deltas: 500, eventsPerWrite: 16 } };
 const PACED: Traffic = { ...STREAM, clients: 200, answer: { deltas: 100, paceMs: 20 } };
+const WARM_UP: Traffic = { ...STREAM, answer: { deltas: 20 } };
 const IDLE: Traffic = { ...STREAM, clients: 1000, answer: { deltas: 20 } };
 // The pause lets the load, which may share a core with the mock, read the delta at once.
 const LATENCY: Traffic = { ...LONE, answer: { deltas: 1, paceMs: 1 } };
@@ -35,8 +36,11 @@ function cpuFor(each: "events" | "turns", timesBetter: number): Method {
   return {
     figures: [{ unit: each === "events" ? "CPU µs an event" : "CPU ms a turn", timesBetter }],
     async prepare({ rig, contender, traffic, mock, seconds, warmUpSeconds }) {
-      const stage = await setStage(rig, contender, traffic, mock);
+      // Paced turns are too few for a JIT to compile what runs once a turn, as it has in any gateway that stays up.
+      const isPaced = traffic.answer.paceMs !== undefined;
+      const stage = await setStage(rig, contender, isPaced ? WARM_UP : traffic, mock);
       await stage.play({ seconds: warmUpSeconds });
+      if (isPaced) await stage.recast(traffic).then(() => stage.play({ seconds: 1 }));
       return async () => {
         const { cpuMs, events, turns } = await stage.play({ seconds });
         return [each === "events" ? (cpuMs * 1000) / events : cpuMs / turns];

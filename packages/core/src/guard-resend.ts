@@ -22,6 +22,7 @@ export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
         return subscriber.complete();
       }
       relay(next, turn, subscriber, {
+        skipsDeltas: true,
         next: (event) => {
           if (event.kind === "output" || (event.kind === "terminal" && !event.failure)) record.commit();
           subscriber.next(event);

@@ -6,6 +6,8 @@ import type { TurnEvent } from "./turn-event.js";
 /** What a policy does in place of passing a notification on. A hook that throws fails the turn. */
 interface Hooks {
   readonly next?: (event: TurnEvent) => void;
+  /** `next` needs only the first of a run of deltas. The others, which are most of a turn, then go straight past. */
+  readonly skipsDeltas?: true;
   /** Runs after the inner handler has let go of all that it held, so it may start another. */
   readonly error?: (failure: TurnFailure) => void;
   readonly complete?: () => void;
@@ -28,26 +30,35 @@ export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<Tu
 class Relay extends Subscriber<TurnEvent> {
   readonly #outer: Subscriber<TurnEvent>;
   readonly #hooks: Hooks;
-  /** The nearest subscriber, this one included, that looks at events. Those between only see failures. */
-  readonly #reader: Subscriber<TurnEvent>;
   readonly #onEvent: Hooks["next"];
+  /** The nearest subscriber, this one included, that wants every delta. */
+  readonly #deltaReader: Subscriber<TurnEvent>;
+  #passingType: string | undefined;
 
   constructor(outer: Subscriber<TurnEvent>, hooks: Hooks) {
     super(outer);
     this.#outer = outer;
     this.#hooks = hooks;
     this.#onEvent = hooks.next;
-    this.#reader = hooks.next ? this : #reader in outer ? outer.#reader : outer;
+    const outerReader = #deltaReader in outer ? outer.#deltaReader : outer;
+    this.#deltaReader = hooks.next && !hooks.skipsDeltas ? this : outerReader;
   }
 
   override next(event: TurnEvent): void {
     if (this.isStopped) return;
     try {
-      if (this.#onEvent) this.#onEvent(event);
-      else this.#reader.next(event);
+      if (event.type === this.#passingType) this.#deltaReader.next(event);
+      else this.#read(event);
     } catch (error) {
       this.error(error);
     }
+  }
+
+  #read(event: TurnEvent): void {
+    if (event.kind === "output" && this.#deltaReader !== this && event.type.endsWith(".delta"))
+      this.#passingType = event.type;
+    if (this.#onEvent) this.#onEvent(event);
+    else this.#outer.next(event);
   }
 
   protected override _error(error: unknown): void {

@@ -25,6 +25,7 @@ export function scopeTurnState(issued: SharedMap<true> = memoryMap(TURN_STATE_MA
       const keyOf = (state: unknown): string => hash("sha1", JSON.stringify([turn.account.id, state]), "base64url");
       const isForeign = (state: unknown): boolean => state !== undefined && !issued.get(keyOf(state));
       relay(next, without(turn, isForeign), subscriber, {
+        skipsDeltas: true,
         next: (event) => {
           const state = event.kind === "out-of-band" ? headersOf(event)?.[TURN_STATE] : undefined;
           if (state !== undefined) issued.set(keyOf(state), true, REMEMBER_MS);

@@ -27,6 +27,7 @@ export function completedGate<T extends Turn = Turn>(): Policy<T> {
     new Observable((subscriber) => {
       const itemsDone: TurnEvent[] = [];
       relay(next, turn, subscriber, {
+        skipsDeltas: true,
         next: (event) => {
           if (event.kind !== "terminal") {
             if (event.type === "response.output_item.done") itemsDone.push(event);

@@ -38,6 +38,7 @@ export function emulateControls<T extends Turn = Turn>({ passedOn }: ControlOpti
       subscriber.add(turn.controls.subscribe({ next: onFrame, error: (error) => subscriber.error(error) }));
 
       relay(next, turn, subscriber, {
+        skipsDeltas: true,
         next: (event) => {
           if (event.kind === "preamble") preamble = event;
           if (interrupt && event.type === "error" && event.kind === "terminal") endInterrupted();

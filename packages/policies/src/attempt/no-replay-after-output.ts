@@ -57,6 +57,7 @@ function attemptOnce<T extends Turn>(
   });
 
   relay(next, turn, subscriber, {
+    skipsDeltas: true,
     next: (event) => {
       if (event.kind === "output" && attempt.outputAt === undefined) claimOutput(attempt, record.attempts);
       if (event.kind === "terminal") end(attempt, event.failure);

@@ -53,6 +53,7 @@ function follow(next: Handler, turn: Turn, history: History, parent: Parent | un
   const thread = new Thread(turn, history, parent);
   return new Observable((subscriber) =>
     relay(next, { ...turn, request: thread.request, continuation: thread }, subscriber, {
+      skipsDeltas: true,
       next: (event) => {
         if (event.kind === "terminal" && isWorthRemembering(event, turn)) remember(event, turn, thread, history);
         subscriber.next(event);

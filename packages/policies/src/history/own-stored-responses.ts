@@ -45,6 +45,7 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
       written = owners.put(id, { clientId: turn.client.id, accountId, unbilledModel });
     };
     relay(next, turn, subscriber, {
+      skipsDeltas: true,
       next: (event) => {
         // Starting at `response.created` lets the write run beside the stream.
         if (event.type === "response.created" || (event.kind === "terminal" && !event.failure)) write(event);

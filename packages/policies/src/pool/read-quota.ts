@@ -27,6 +27,7 @@ export function readQuota(pool: AccountPool): Policy<RoutedTurn> {
   return (next) => (turn) =>
     new Observable((subscriber) =>
       relay(next, turn, subscriber, {
+        skipsDeltas: true,
         next: (event) => {
           if (event.kind === "out-of-band") pool.noteQuota(turn.account.id, quotaIn(event));
           subscriber.next(event);

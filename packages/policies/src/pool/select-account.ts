@@ -56,6 +56,7 @@ function runOn(lease: Lease, next: Handler<RoutedTurn>, turn: Turn, subscriber: 
   if (generates(turn.call)) record.model = turn.request.model;
   subscriber.add(() => lease.end());
   relay(next, { ...turn, account }, subscriber, {
+    skipsDeltas: true,
     next: (event) => {
       // The slot is free before the client hears of the end, since its next turn may start at once.
       if (event.kind === "terminal") lease.end(event.failure ?? (provesHealth(event, turn) ? "completed" : undefined));
