@@ -19,7 +19,7 @@ export function readOptions(): Options {
     .option("--contenders <list>", "of turnpike, relay, nginx, portkey, litellm (default: all installed)", list)
     .option("--runs <count>", "runs of each contender", positive, 3)
     .option("--seconds <seconds>", "the length of a timed run", positive, 1.5)
-    .option("--warm-up <seconds>", "load before the first run", positive, 2)
+    .option("--warm-up <seconds>", "load before the first run", positive, 4)
     .addOption(new Option("--rivals <folder>", "where Portkey and LiteLLM are installed").env("TURNPIKE_RIVALS"))
     .addOption(new Option("--profile", "profile Turnpike, and print its top functions").conflicts("write"))
     .option("--write", "merge the rows into bench/results.jsonl, docs/performance.md and its chart")
