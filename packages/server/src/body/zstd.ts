@@ -5,7 +5,10 @@ import { zstdBound, zstdSize } from "./zstd-size/zstd-size.js";
 
 let loading: Promise<Decoder> | undefined;
 
-/** The decoder takes no limit and cannot be stopped, so it is given only data that is known to fit. */
+/**
+ * The decoder takes no limit and cannot be stopped, so it is given only data that is known to fit.
+ * Once Node 20 is dropped, `zlibCoding` over `node:zlib`'s own zstd replaces this file and `zstd-size/`.
+ */
 export const decodeZstd: Coding = async (input, maxBytes, lease) => {
   loading ??= import("@toondepauw/node-zstd").then(({ Decoder }) => new Decoder());
   const decoder = await loading;
