@@ -3,7 +3,13 @@ import { cpSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { shellCommandsIn } from "../../test/support/shell-commands.js";
 import { ROOT } from "./programs.js";
+
+const README_COMMANDS = shellCommandsIn(join(ROOT, "README.md"));
+const PACK_AT = README_COMMANDS.indexOf("npm pack");
+/** The arguments of the README's `npm ci && npm pack && npm install --global FILE`. */
+const [CI = [], PACK = [], INSTALL = []] = README_COMMANDS.slice(PACK_AT - 1).map((line) => line.split(" ").slice(1));
 
 /** What to give `npm install`. */
 export interface Distribution {
@@ -27,7 +33,7 @@ async function run(cwd: string, program: string, ...args: string[]): Promise<str
   return (await promisify(execFile)(program, args, options)).stdout;
 }
 
-/** Commits the working tree, as it is now, to a new repository under `folder`, and packs a clean install of that. */
+/** Commits the working tree, as it is now, to a new repository under `folder`, and packs that as the README says. */
 export async function distribute(folder: string): Promise<Distribution> {
   const source = join(folder, "source");
   const files = await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
@@ -39,17 +45,18 @@ export async function distribute(folder: string): Promise<Distribution> {
   const settings = ["user.name=Test", "user.email=test@localhost", "commit.gpgsign=false"];
   await run(source, "git", ...settings.flatMap((setting) => ["-c", setting]), "commit", "--message", "Snapshot");
 
-  await run(source, "npm", "ci", "--ignore-scripts", "--no-audit");
-  const packed = await run(source, "npm", "pack", "--silent");
-  return { tarball: join(source, packed.trim().split("\n").at(-1) ?? ""), git: `git+${pathToFileURL(source)}` };
+  await run(source, "npm", ...CI, "--no-audit");
+  await run(source, "npm", ...PACK);
+  return { tarball: join(source, INSTALL.at(-1) ?? ""), git: `git+${pathToFileURL(source)}` };
 }
 
-/** Installs under `folder`, either globally with a prefix of its own, or as a dependency of a copy of system/consumer. */
+/** Installs under `folder`, either as the README says but with a prefix of its own, or as a dependency of a copy of system/consumer. */
 export async function install(spec: string, folder: string, { global }: { global: boolean }): Promise<Installation> {
   const [project, prefix] = [join(folder, "project"), join(folder, "prefix")];
   cpSync(join(ROOT, "system/consumer"), project, { recursive: true });
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
-  await run(project, "npm", "install", "--no-audit", ...(global ? ["--global", "--prefix", prefix] : []), spec);
+  const command = global ? [...INSTALL.slice(0, -1), "--prefix", prefix] : ["install"];
+  await run(project, "npm", ...command, "--no-audit", spec);
 
   const modules = join(project, "node_modules");
   if (!global) return { project, command: join(modules, ".bin/turnpike") };
