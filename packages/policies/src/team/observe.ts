@@ -17,6 +17,8 @@ import { Observable } from "rxjs";
 import { estimateTokens, NO_TOKENS, reportedTokens } from "./count-tokens.js";
 import { costOf, type Prices, priceOf } from "./prices.js";
 
+const MAX_MODEL_LENGTH = 128;
+
 export interface ObserveOptions {
   readonly observers: readonly TurnObserver[];
   readonly prices?: Prices | undefined;
@@ -114,7 +116,8 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
     clientId: client.id,
     team: client.team,
     accountId: record.account?.id,
-    model: model.slice(0, 128),
+    // A slice alone would keep all of a huge name in memory, for as long as any observer keeps the summary.
+    model: model.length > MAX_MODEL_LENGTH ? structuredClone(model.slice(0, MAX_MODEL_LENGTH)) : model,
     startedAt: record.startedAt,
     firstOutputMs: outputAt === undefined ? undefined : outputAt - record.startedAt,
     waitedMs: record.waitedMs,
