@@ -29,8 +29,11 @@ export interface HistoryOptions {
  * or another client's, gets `previous_response_not_found`. Place it outside `recoverFirstFrame`.
  */
 export function expandHistory({ history = new History(), owners }: HistoryOptions = {}): Policy {
-  const storedParent = async (clientId: string, id: string): Promise<Parent> => {
+  const storedParent = async (clientId: string, id: string, known: Parent | undefined): Promise<Parent> => {
     const owner = await owners?.get(id);
+    if (known && (!owner || owner.clientId === clientId)) return known;
+    // The upstream has given the id out again, so naming it there would continue another client's conversation.
+    if (known && isLink(known)) return { ...known, isStored: false };
     if (owner?.clientId !== clientId) throw parentNotFound(id);
     return { id, accountId: owner.accountId, isStored: true, sessionKey: undefined };
   };
@@ -42,8 +45,10 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
       if (!generates(call)) return next(turn);
       const parentId = turn.request.previousResponseId;
       const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => threadOf(turn));
-      if (parentId === undefined || parent) return follow(next, turn, history, parent);
-      return from(storedParent(client.id, parentId)).pipe(mergeMap((stored) => follow(next, turn, history, stored)));
+      if (parentId === undefined || parent?.isStored === false) return follow(next, turn, history, parent);
+      return from(storedParent(client.id, parentId, parent)).pipe(
+        mergeMap((stored) => follow(next, turn, history, stored)),
+      );
     });
 }
 

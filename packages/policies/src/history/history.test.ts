@@ -1,7 +1,8 @@
-import { upstreamBody } from "@turnpike/core";
+import { compose, TurnEvent, upstreamBody } from "@turnpike/core";
 import { collect, fakeAccount, fakeUpstream, textResponse, turnFor } from "@turnpike/testkit";
+import { of } from "rxjs";
 import { describe, expect, it } from "vitest";
-import { expandHistory, History } from "../index.js";
+import { expandHistory, History, ownStoredResponses } from "../index.js";
 
 const KIB = 1024;
 
@@ -49,6 +50,33 @@ describe("history", () => {
     const small = await say("one", "small");
     const huge = await say("one", "x".repeat(200 * KIB));
     expect([await canRebuild("one", small), await canRebuild("one", huge)]).toEqual([true, false]);
+  });
+
+  it("evicts at once when its bound is lowered", async () => {
+    const { history, say } = setUp();
+    for (const letter of "abc") await say("one", letter.repeat(100 * KIB));
+    history.maxBytes = 150 * KIB;
+    expect(Math.round(history.bytes / (100 * KIB))).toBe(1);
+  });
+
+  it("never names a stored id to the upstream once another client's response has taken it", async () => {
+    const owned = new Map();
+    const owners = { get: async (id) => owned.get(id), put: async (id, owner) => void owned.set(id, owner) };
+    const account = fakeAccount("a", { stores: true });
+    const sent = [];
+    const upstream = (turn) => {
+      turn.record.account = account;
+      sent.push(turn.continuation.requestFor(turn.request, { accountId: "a" }).previousResponseId);
+      return of(TurnEvent.of({ type: "response.completed", response: { id: "r1", output: [] } }));
+    };
+    const handler = compose(ownStoredResponses(owners), expandHistory({ owners }))(upstream);
+    const say = (id, previous_response_id) =>
+      collect(handler(turnFor({ input: id, previous_response_id }, { client: { id } })));
+    await say("one");
+    await say("one", "r1");
+    await say("other");
+    await say("one", "r1");
+    expect(sent).toEqual([undefined, "r1", undefined, undefined]);
   });
 
   it("holds a history that is resent in full only once", async () => {

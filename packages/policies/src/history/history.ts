@@ -31,14 +31,24 @@ export type NewLink = Omit<Link, "conversation" | "queued" | "sharesId" | "isFor
  * Over it, the client that holds most loses its least recently used conversation.
  */
 export class History {
-  maxBytes: number;
+  #maxBytes: number;
   #bytes = 0;
   readonly #shelves = new Map<string, Shelf>();
   /** Responses whose context is not held. A follow-up can still reach the socket or account that has it. */
   readonly #bare = memoryMap<Parent>({ maxEntries: MAX_BARE_PARENTS });
 
   constructor(maxBytes: number = DEFAULT_LIMITS.maxHistoryBytes) {
-    this.maxBytes = maxBytes;
+    this.#maxBytes = maxBytes;
+  }
+
+  get maxBytes(): number {
+    return this.#maxBytes;
+  }
+
+  /** A lower bound evicts at once. */
+  set maxBytes(maxBytes: number) {
+    this.#maxBytes = maxBytes;
+    this.#trim();
   }
 
   get bytes(): number {
@@ -121,8 +131,12 @@ export class History {
     conversation.bytes += bytes;
     this.#count(this.#shelves.get(conversation.clientId) as Shelf, bytes);
     // One that can never fit goes first, and does not take the others with it.
-    if (conversation.bytes > this.maxBytes) this.#evict(conversation);
-    while (this.#bytes > this.maxBytes) {
+    if (conversation.bytes > this.#maxBytes) this.#evict(conversation);
+    this.#trim();
+  }
+
+  #trim(): void {
+    while (this.#bytes > this.#maxBytes) {
       let largest: Shelf | undefined;
       for (const shelf of this.#shelves.values()) if (!largest || shelf.bytes > largest.bytes) largest = shelf;
       this.#evict(largest?.conversations.values().next().value as Conversation);
