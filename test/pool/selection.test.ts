@@ -135,6 +135,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
 
   it.each([
     ["is rate-limited", errors.rateLimited(60), 8, 429],
+    ["is spent", errors.spent(), 8, 429],
     ["is failing", errors.serverError(), 2, 503],
   ])("does not deny a model whose only account %s", async (_name, error, maxSends, status) => {
     const accounts = ["a", { id: "b", mock: { models: ["small"] } }];

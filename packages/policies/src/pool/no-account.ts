@@ -35,8 +35,8 @@ export function whyNoAccount(
         poolFailure({ reason: "rate_limited", code: STILL_BUSY, message, retryAfterMs: Math.min(waitMs, 1000) }),
     };
   }
-  // An account that lacks the model must not answer for one that may have it and is only rate-limited.
-  const isAnyLimited = eligible.some(({ state }) => state === "rate_limited");
+  // An account that lacks the model must not answer for one that may have it and is only rate-limited or spent.
+  const isAnyLimited = eligible.some(({ state }) => state === "rate_limited" || state === "spent");
   const hopeful = isAnyLimited ? eligible.filter(({ account }) => !lacksModel(account, turn)) : eligible;
   if (healthiest(hopeful).length > 0 || soonestMs(hopeful) <= MAX_RATE_LIMIT_WAIT_MS) {
     return {
