@@ -144,6 +144,14 @@ describe("guardToolCalls", () => {
     expect(events.at(-1).failure.message).toContain(message);
   });
 
+  it("tells a check that gave no verdict from one that refused", async () => {
+    const typeFor = async (check, options) => (await run(toolCallResponse("ls"), check, options)).at(-1).failure.type;
+    expect(await typeFor(() => false)).toBe("tool_call_refused");
+    expect(await typeFor(() => JSON.parse(""))).toBe("tool_call_unchecked");
+    expect(await typeFor(() => new Promise(() => {}), { timeoutMs: 1 })).toBe("tool_call_unchecked");
+    expect(await typeFor(() => true, { maxHeldBytes: 1 })).toBe("tool_call_unchecked");
+  });
+
   it("refuses when the check is too slow, and cancels an upstream that does not end", () =>
     withVirtualTime(async (time) => {
       const [upstream, turn] = [fakeUpstream([done(bad)]), turnFor()];

@@ -2,7 +2,7 @@ import { type Turn, TurnEvent, type TurnFailure } from "@turnpike/core";
 import { concatMap, finalize, find, from, type Subscriber, timer } from "rxjs";
 import { HeldEvents } from "./held-events.js";
 import { type ToolCall, wholeCallsIn } from "./tool-call.js";
-import { callRefused, judge, refusedEnding, type ToolCallCheck } from "./verdict.js";
+import { callUnchecked, judge, refusedEnding, type ToolCallCheck } from "./verdict.js";
 
 /** How long a refused turn reads on, for the terminal event that tells its usage. */
 const USAGE_WAIT_MS = 2000;
@@ -68,7 +68,7 @@ export class GuardedTurn {
     }
     const { maxHeldBytes } = this.#guard;
     if (this.#waitingBytes + this.#held.bytes <= maxHeldBytes || this.#refusal) return;
-    this.#refuse(callRefused(`More than ${maxHeldBytes} bytes of events were waiting for its check (maxHeldBytes).`));
+    this.#refuse(callUnchecked(`More than ${maxHeldBytes} bytes of events were waiting for its check (maxHeldBytes).`));
   }
 
   #pass({ event, end }: Arrival): void {

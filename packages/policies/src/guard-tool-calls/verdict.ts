@@ -16,19 +16,24 @@ export function judge(ask: () => ReturnType<ToolCallCheck>, timeoutMs: number): 
     }),
     // An error's text may quote the call.
     catchError((error) =>
-      of(callRefused(`Its check threw ${error instanceof Error ? error.name : "a value"}.`, error)),
+      of(callUnchecked(`Its check threw ${error instanceof Error ? error.name : "a value"}.`, error)),
     ),
-    timeout({ first: timeoutMs, with: () => of(callRefused(`Its check took longer than ${timeoutMs} ms.`)) }),
+    timeout({ first: timeoutMs, with: () => of(callUnchecked(`Its check took longer than ${timeoutMs} ms.`)) }),
   );
 }
 
-export function callRefused(why: string, cause?: unknown): TurnFailure {
+/** A refusal for want of a verdict. The log keeps no message of a refusal, so its type tells the two apart. */
+export function callUnchecked(why: string, cause?: unknown): TurnFailure {
+  return callRefused(why, "tool_call_unchecked", cause);
+}
+
+function callRefused(why: string, type = "tool_call_refused", cause?: unknown): TurnFailure {
   return new TurnFailure({
     blame: "client",
     phase: "output",
     // In a stream that has begun, Codex retries on any code that it does not know to be final.
     code: "invalid_prompt",
-    type: "tool_call_refused",
+    type,
     message: `A tool call was refused. ${why}`,
     cause,
   });
