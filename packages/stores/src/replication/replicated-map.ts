@@ -39,7 +39,9 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   }
 
   delete(key: string): void {
-    this.#write(key, undefined, 0, this.#options?.durable ? NEVER : Date.now() + DAY_MS);
+    // A deletion is kept as long as the entry that it replaces. One that has not arrived here yet may never expire.
+    const isOpenEnded = this.#options?.durable && !this.#entries.get(key);
+    this.#write(key, undefined, 0, isOpenEnded ? NEVER : Date.now() + DAY_MS);
   }
 
   entries(): [string, Value][] {
