@@ -113,6 +113,16 @@ export function behavesLikeStores(open: () => Promise<Stores>) {
     expect(await usage.totals({ by: [] })).toMatchObject([{ turns: 50_000 }]);
   });
 
+  it("keeps 1,000 names a day of models that used no tokens, and counts the rest without a name", async () => {
+    const { usage } = await open();
+    const [startedAt, tokens] = [Date.now(), { input: 0, cached: 0, output: 0, reasoning: 0, total: 0 }];
+    for (let turn = 0; turn < 1500; turn++) usage.add(sampleTurn({ startedAt, tokens, model: `m${turn}` }));
+    usage.add(sampleTurn({ startedAt, model: "used" }));
+    usage.add(sampleTurn({ startedAt: startedAt + 86_400_000, tokens, model: "tomorrow" }));
+    const totals = await usage.totals({ by: ["model"] });
+    expect([totals.length, totals[0]]).toMatchObject([1003, { model: "", turns: 500 }]);
+  });
+
   it("runs one holder of a lock at a time, and frees it when the work fails", async () => {
     const { locks } = await open();
     const steps: string[] = [];
