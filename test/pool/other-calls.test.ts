@@ -162,6 +162,24 @@ describe("a background response", () => {
     expect((await sdk.responses.cancel(id)).status).toBe("cancelled");
   });
 
+  it("is not free for a client that leaves each stream before its end", async () => {
+    const { a, sdk, summary } = await start();
+    a.once(faults.stall("firstDelta"));
+    let id = "";
+    const leaveAtText = async (events) => {
+      for await (const event of await events) {
+        id = event.response?.id ?? id;
+        if (event.type === "response.output_text.delta") break;
+      }
+    };
+    await leaveAtText(sdk.responses.create({ ...BACKGROUND, stream: true }));
+    await summary(0);
+    await leaveAtText(sdk.responses.retrieve(id, { stream: true }));
+    for (const row of [await summary(0), await summary(1)]) {
+      expect([row.estimated, row.model, row.tokens.output > 0]).toEqual([true, "mock-model", true]);
+    }
+  });
+
   it.each([false, true])("is never sent again once the upstream may have it (stream: %s)", async (stream) => {
     const { a, mock, url, key } = await start();
     a.once(faults.reset());

@@ -67,8 +67,8 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
 function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): Observable<TurnEvent> {
   const bill = async (event: TurnEvent): Promise<TurnEvent> => {
     const owner = await owners.get(id);
+    turn.record.model = owner?.unbilledModel;
     if (owner?.unbilledModel === undefined) return event;
-    turn.record.model = owner.unbilledModel;
     await owners.put(id, { ...owner, unbilledModel: undefined });
     return event;
   };
@@ -79,6 +79,8 @@ function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): O
       }
       const events = next({ ...turn, continuation: pinnedTo(owner) });
       if (owner.unbilledModel === undefined) return events;
+      // So that a client who leaves just before the end is charged an estimate.
+      if (turn.call.streams) turn.record.model = owner.unbilledModel;
       return events.pipe(
         concatMap((event) => (event.kind === "terminal" && hasUsage(event) ? bill(event) : of(event))),
       );

@@ -137,8 +137,9 @@ function tokensOf({ record, request, call }: Turn, progress: Progress): { tokens
   const reported = counts && progress.terminal ? reportedTokens(progress.terminal) : undefined;
   if (reported) return { tokens: reported, estimated: false };
   const last = record.attempts.at(-1);
-  const modelRan = last?.outputAt !== undefined || (last?.bodyBytes !== undefined && !last.failure);
-  if (!modelRan || !generates(call) || request.isBackground || request.isPrewarm)
-    return { tokens: NO_TOKENS, estimated: false };
+  // A background response is counted when a call shows its usage, so until then only output that was read is estimated.
+  const ranUnseen = generates(call) && !request.isBackground && last?.bodyBytes !== undefined && !last.failure;
+  const modelRan = last?.outputAt !== undefined || ranUnseen;
+  if (!counts || !modelRan || request.isPrewarm) return { tokens: NO_TOKENS, estimated: false };
   return { tokens: estimateTokens(request, progress.outputEvents, progress.outputBytes), estimated: true };
 }
