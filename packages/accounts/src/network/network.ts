@@ -1,11 +1,10 @@
-import { type AgentOptions, Agent as HttpAgent } from "node:http";
+import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { createRequire } from "node:module";
 import type { Duplex } from "node:stream";
 import { DEFAULT_TIMEOUTS, type Route } from "@turnpike/core";
 import type * as Undici from "undici";
 import { trusting } from "./private-ca.js";
-import { SHARED_READS } from "./shared-reads.js";
 import { throughProxy } from "./tunnel.js";
 
 export interface NetworkOptions {
@@ -15,8 +14,8 @@ export interface NetworkOptions {
 
 /** Connections to upstreams. Keep one across reloads, so that kept-alive connections outlive them. */
 export interface Network {
-  /** For a WebSocket. */
-  agentFor(route: Route): HttpAgent;
+  /** For a WebSocket. It is `undefined` where Node's default will do: no proxy and no private CA. */
+  agentFor(route: Route): HttpAgent | undefined;
   dispatcherFor(route: Route): Undici.Dispatcher;
   /** Has `close` wait for work that must not be cut short, such as spending a refresh token and saving the new one. */
   keepOpenFor<Result>(work: Promise<Result>): Promise<Result>;
@@ -36,21 +35,16 @@ function loadUndici(): typeof Undici {
 export function createNetwork({ connectTimeoutMs = DEFAULT_TIMEOUTS.connectMs }: NetworkOptions = {}): Network {
   const connectors = perRoute(({ proxy, ca }) => {
     const secureContext = ca === undefined ? undefined : trusting(ca);
-    const direct = loadUndici().buildConnector({ timeout: connectTimeoutMs, secureContext, ...SHARED_READS });
+    const direct = loadUndici().buildConnector({ timeout: connectTimeoutMs, secureContext });
     return proxy === undefined ? direct : throughProxy(new URL(proxy), direct, connectTimeoutMs);
   });
-  const agents = perRoute((route) => {
-    const { protocol } = new URL(route.baseUrl);
-    const agent = new (protocol === "https:" ? HttpsAgent : HttpAgent)(SHARED_READS as AgentOptions);
-    const isDirect = route.proxy === undefined && route.ca === undefined;
-    return isDirect ? agent : connectingBy(connectors.get(route), agent, protocol);
-  });
+  const agents = perRoute((route) => agentOn(connectors.get(route), new URL(route.baseUrl).protocol));
   const dispatchers = perRoute(
     (route) => new (loadUndici().Agent)({ connect: connectors.get(route), keepAliveTimeout: KEEP_ALIVE_MS }),
   );
   const awaited = new Set<Promise<unknown>>();
   return {
-    agentFor: agents.get,
+    agentFor: (route) => (route.proxy === undefined && route.ca === undefined ? undefined : agents.get(route)),
     dispatcherFor: dispatchers.get,
     keepOpenFor: (work) => {
       awaited.add(work);
@@ -63,12 +57,12 @@ export function createNetwork({ connectTimeoutMs = DEFAULT_TIMEOUTS.connectMs }:
   };
 }
 
-function connectingBy(connect: Undici.buildConnector.connector, agent: HttpAgent, protocol: string): HttpAgent {
+function agentOn(connect: Undici.buildConnector.connector, protocol: string): HttpAgent {
   const createConnection = (
     { host, port }: { host: string; port: number | string },
     done: (error: Error | null, socket: Duplex | null) => void,
   ): void => void connect({ protocol, host, hostname: host, port: String(port) }, done);
-  return Object.assign(agent, { createConnection });
+  return Object.assign(protocol === "https:" ? new HttpsAgent() : new HttpAgent(), { createConnection });
 }
 
 /** Routes that are alike share a value, though a reload makes new route objects. */
