@@ -1,6 +1,6 @@
 import { TEST_CA } from "turnpike/testkit";
+import { freePort } from "../../system/support/free-port.js";
 import { MODEL } from "../data/requests.js";
-import { freePort } from "../rig/rig.js";
 import { type Contender, endpointAt } from "./contender.js";
 
 const MASTER_KEY = "sk-bench";

@@ -1,4 +1,4 @@
-import { freePort } from "../rig/rig.js";
+import { freePort } from "../../system/support/free-port.js";
 import { type Contender, endpointAt } from "./contender.js";
 
 /** The floor: one worker that copies bytes, and reads neither requests nor events. */

@@ -1,4 +1,4 @@
-import { freePort } from "../rig/rig.js";
+import { freePort } from "../../system/support/free-port.js";
 import type { Contender } from "./contender.js";
 
 /**

@@ -1,4 +1,5 @@
-import { freePort, scriptOf } from "../rig/rig.js";
+import { freePort } from "../../system/support/free-port.js";
+import { scriptOf } from "../rig/rig.js";
 import { type Contender, endpointAt } from "./contender.js";
 
 export const relay: Contender = {

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { type Json, TEST_CA } from "turnpike/testkit";
+import { freePort } from "../../system/support/free-port.js";
 import type { Upstream } from "../processes/mock.js";
-import { freePort, type Rig, ROOT } from "../rig/rig.js";
+import { type Rig, ROOT } from "../rig/rig.js";
 import { type Contender, endpointAt } from "./contender.js";
 
 export const TURNPIKE = "Turnpike";

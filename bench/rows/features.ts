@@ -1,9 +1,10 @@
 import type { Json } from "turnpike/testkit";
+import { freePort } from "../../system/support/free-port.js";
 import { relay } from "../contenders/relay.js";
 import { CLIENT, turnpike, type Variation } from "../contenders/turnpike.js";
 import type { MockSettings } from "../processes/mock.js";
 import { findProgram } from "../rig/find-program.js";
-import { freePort, type Rig, scriptOf } from "../rig/rig.js";
+import { type Rig, scriptOf } from "../rig/rig.js";
 import { setStage } from "../rig/stage.js";
 import { KB, MIB, type Traffic } from "../traffic.js";
 import type { Arm, Conditions, Row } from "./row.js";
