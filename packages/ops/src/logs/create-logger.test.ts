@@ -21,6 +21,17 @@ async function run(program) {
   return { child, exitCode: once(child, "exit").then(([code]) => code) };
 }
 
+async function readUntilWarning(child) {
+  const kept = [];
+  for await (const line of createInterface({ input: child.stdout })) {
+    if (line.startsWith('{"level":"warn"')) return { kept, dropped: JSON.parse(line).lines };
+    kept.push(line);
+  }
+  throw new Error("No warning came.");
+}
+
+const BOUND_BYTES = 8 * 1024 * 1024;
+
 const FLOOD = `
   const logger = createLogger();
   for (let n = 0; n < 20_000; n++) {
@@ -59,16 +70,22 @@ describe("createLogger", () => {
     expect(await exitCode).toBe(0);
   });
 
-  it("drops whole lines past its bound, and says how many once the reader is back", async () => {
+  // In one tick, nothing leaves before the bound is met, so what is kept does not depend on the machine's speed.
+  it.each(["x", "é", "語"])("keeps 8 MiB of lines of %s, drops the rest whole and says how many", async (letter) => {
+    const { child } = await run(`
+      const logger = createLogger();
+      for (let n = 0; n < 20_000; n++) logger.info({ pad: "${letter}".repeat(500) }, "line");
+      process.stdin.resume();`);
+    const { kept, dropped } = await readUntilWarning(child);
+    const lineBytes = Buffer.byteLength(`${kept[0]}\n`);
+    expect(kept).toHaveLength(Math.ceil(BOUND_BYTES / lineBytes));
+    expect(kept.length + dropped).toBe(20_000);
+  });
+
+  it("drops lines while nobody reads, and says how many once the reader is back", async () => {
     const { child } = await run(`${FLOOD} process.stdin.resume();`);
     await once(child.stderr, "data");
-    const lines = [];
-    for await (const line of createInterface({ input: child.stdout })) {
-      lines.push(JSON.parse(line));
-      if (lines.at(-1).level === "warn") break;
-    }
-    const warning = lines.pop();
-    expect(lines.length).toBeLessThan(10_000);
-    expect(lines.length + warning.lines).toBe(20_000);
+    const { kept, dropped } = await readUntilWarning(child);
+    expect(kept.map((line) => JSON.parse(line).msg)).toEqual(Array(20_000 - dropped).fill("line"));
   });
 });

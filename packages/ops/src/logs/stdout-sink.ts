@@ -24,8 +24,10 @@ export class StdoutSink {
   }
 
   write(line: string): void {
-    if (this.#queuedBytes + this.#lines.length < MAX_QUEUED_BYTES) this.#lines += line;
-    else this.#dropped++;
+    if (this.#queuedBytes < MAX_QUEUED_BYTES) {
+      this.#lines += line;
+      this.#queuedBytes += Buffer.byteLength(line);
+    } else this.#dropped++;
     if (this.#scheduled) return;
     this.#scheduled = true;
     setImmediate(this.#flush);
@@ -46,10 +48,8 @@ export class StdoutSink {
   /** Returns false when the reader is not ready for all of it. */
   #drain(): boolean {
     if (this.#lines) {
-      const bytes = Buffer.from(this.#lines);
+      this.#queue.push(Buffer.from(this.#lines));
       this.#lines = "";
-      this.#queue.push(bytes);
-      this.#queuedBytes += bytes.length;
     }
     for (let bytes = this.#queue[0]; bytes; bytes = this.#queue[0]) {
       const taken = this.#offer(bytes);
