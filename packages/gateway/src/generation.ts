@@ -7,6 +7,7 @@ import { createAccounts } from "./accounts.js";
 import { limitsOf, timeoutsOf } from "./config/parse-config.js";
 import type { CheckedOptions, NamedPolicy } from "./gateway-options.js";
 import { Access } from "./keys/access.js";
+import { keyProblems } from "./keys/key-problems.js";
 import type { Keyring } from "./keys/keyring.js";
 import { sseTransport, webSocketTransport } from "./transports.js";
 
@@ -52,6 +53,9 @@ export function createGeneration(options: CheckedOptions, lasting: LastingParts)
     restAtPercent: config.pool?.restAtPercent,
     sseLatchMs: config.pool?.sseLatch,
   });
+  for (const { client } of lasting.keyring.list()) {
+    for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
+  }
   const settings = { timeouts, limits, origins: config.origins ?? [] };
   return { access: new Access(options, lasting.keyring), settings, handler };
 }

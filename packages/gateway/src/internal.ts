@@ -5,6 +5,7 @@ export { checkConfig, type LoadedConfig, loadConfig } from "./config/config-file
 export { limitsOf, parseClient, timeoutsOf } from "./config/parse-config.js";
 export { defaultStateDir } from "./config/paths.js";
 export { type Address, readAddress } from "./config/quantities.js";
-export { hashKey, Keyring, newKey } from "./keys/keyring.js";
+export { keyProblems } from "./keys/key-problems.js";
+export { fingerprintOf, hashKey, Keyring, newKey } from "./keys/keyring.js";
 export { openState } from "./state.js";
 export { sseTransport, webSocketTransport } from "./transports.js";

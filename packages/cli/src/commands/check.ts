@@ -2,6 +2,7 @@ import { createNetwork } from "@turnpike/accounts";
 import type { Stores } from "@turnpike/core";
 import { ConfigError, createAccounts, type LoadedConfig, limitsOf, timeoutsOf } from "@turnpike/gateway/internal";
 import { from, lastValueFrom, mergeMap } from "rxjs";
+import { checkKeys, type KeyFinding } from "../check/check-keys.js";
 import { type Finding, probeAccount } from "../check/probe-account.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
 import { formatJson, formatTable } from "../output/table.js";
@@ -18,25 +19,30 @@ interface AccountReport {
 
 export async function check(flags: CheckFlags): Promise<never> {
   let accounts: AccountReport[];
+  let keys: KeyFinding[];
   try {
     const loaded = await readConfig(findConfigFile(flags));
     await loaded.options();
     // A probe may refresh a login, which takes the same lock as a running gateway does.
-    accounts = await withState(loaded.config, (stores) => probeAll(loaded.config, stores, flags)).catch((error) =>
-      Promise.reject(loaded.locate(error)),
-    );
+    ({ accounts, keys } = await withState(loaded.config, async (stores) => ({
+      accounts: await probeAll(loaded.config, stores, flags),
+      keys: checkKeys(loaded.config, stores),
+    })).catch((error) => Promise.reject(loaded.locate(error))));
   } catch (error) {
     if (flags.json && error instanceof ConfigError) console.log(formatJson({ ok: false, problems: error.problems }));
     throw error;
   }
-  const ok = !process.exitCode && accounts.every(({ findings }) => findings.every(({ result }) => result !== "failed"));
-  if (flags.json) console.log(formatJson({ ok, accounts }));
+  const found = [...accounts.flatMap(({ findings }) => findings), ...keys];
+  const ok = !process.exitCode && found.every(({ result }) => result !== "failed");
+  if (flags.json) console.log(formatJson({ ok, accounts, keys }));
   else {
     const rows = accounts.flatMap(({ id, findings }) =>
       findings.map(({ step, result, detail }) => [id, step, result, detail]),
     );
     console.log(`The config is valid, with ${accounts.length} ${accounts.length === 1 ? "account" : "accounts"}.`);
     if (rows.length > 0) console.log(`\n${formatTable(["ACCOUNT", "STEP", "RESULT", "DETAIL"], rows)}`);
+    const keyRows = keys.map(({ id, fingerprint, result, detail }) => [id, fingerprint, result, detail]);
+    if (keyRows.length > 0) console.log(`\n${formatTable(["KEY", "FINGERPRINT", "RESULT", "DETAIL"], keyRows)}`);
   }
   // A plug-in's timer or socket must not keep the process alive.
   return new Promise(() => process.stdout.write("", () => process.exit(ok ? 0 : 1)));

@@ -1,14 +1,20 @@
 import type { Client } from "@turnpike/core";
-import { Keyring, parseClient } from "@turnpike/gateway/internal";
+import { fingerprintOf, Keyring, keyProblems, parseClient } from "@turnpike/gateway/internal";
 import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
 import { formatJson, formatTable, printable } from "../output/table.js";
 import { withState } from "../with-state.js";
 
-const FINGERPRINT_LENGTH = 12;
-
 type ListFlags = ConfigOption & { readonly json?: boolean };
 /** Any other flag is named as the client's key in the config is. */
 type CreateFlags = ListFlags & { readonly admin?: boolean; readonly budget?: readonly object[] };
+
+interface ListedKey extends Client {
+  readonly role: string;
+  readonly source: string;
+  readonly fingerprint?: string;
+  readonly createdAt?: string;
+  readonly problems?: readonly string[];
+}
 
 export async function createKey(id: string, flags: CreateFlags): Promise<void> {
   const { config: _file, json, admin, budget: budgets, ...limits } = flags;
@@ -27,7 +33,7 @@ export async function createKey(id: string, flags: CreateFlags): Promise<void> {
 export async function listKeys(flags: ListFlags): Promise<void> {
   const config = await readConfigWithoutSecrets(flags);
   const made = await withState(config, (stores) => new Keyring(stores).list());
-  const keys: (Client & { role: string; source: string; fingerprint?: string; createdAt?: string })[] = [
+  const keys: ListedKey[] = [
     ...(config.clients ?? []).map(({ key: _key, keyHash: _hash, ...client }) => ({
       ...client,
       role: "client",
@@ -37,8 +43,9 @@ export async function listKeys(flags: ListFlags): Promise<void> {
       ...client,
       role,
       source: "generated",
-      fingerprint: keyHash.slice(0, FINGERPRINT_LENGTH),
+      fingerprint: fingerprintOf(keyHash),
       createdAt: new Date(createdAt).toISOString(),
+      problems: keyProblems(client, config).map(({ message }) => message),
     })),
   ];
   if (flags.json) return console.log(formatJson(keys));
@@ -53,15 +60,16 @@ export async function listKeys(flags: ListFlags): Promise<void> {
     describeLimits(key),
   ]);
   console.log(formatTable(["ID", "ROLE", "SOURCE", "FINGERPRINT", "CREATED", "TEAM", "LIMITS"], rows));
+  for (const { id, fingerprint, problems = [] } of keys) {
+    for (const problem of problems) console.error(printable(`${id} (${fingerprint}): ${problem}`));
+  }
 }
 
 export async function revokeKeys(name: string, flags: ConfigOption): Promise<void> {
   const config = await readConfigWithoutSecrets(flags);
   const revoked = await withState(config, (stores) => {
     const keyring = new Keyring(stores);
-    const named = keyring
-      .list()
-      .filter(({ client, keyHash }) => client.id === name || keyHash.slice(0, FINGERPRINT_LENGTH) === name);
+    const named = keyring.list().filter(({ client, keyHash }) => client.id === name || fingerprintOf(keyHash) === name);
     for (const { keyHash } of named) keyring.revoke(keyHash);
     return named.length;
   });

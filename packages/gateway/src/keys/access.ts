@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { type Client, refusal, TurnFailure } from "@turnpike/core";
 import type { CheckedOptions, HostOptions } from "../gateway-options.js";
+import { keyProblems } from "./key-problems.js";
 import { hashKey, type Keyring } from "./keyring.js";
 
 const NO_CLIENTS =
@@ -11,6 +12,7 @@ export class Access {
   readonly #configured = new Map<string, Client>();
   readonly #adminKeyHash: string | undefined;
   readonly #keyring: Keyring;
+  readonly #config: CheckedOptions["config"];
   /** Only in-process callers, since no key can exist. */
   readonly #isClosed: boolean;
   readonly #hook: HostOptions["authenticate"];
@@ -22,6 +24,7 @@ export class Access {
     }
     this.#adminKeyHash = config.admin?.key && hashKey(config.admin.key);
     this.#keyring = keyring;
+    this.#config = config;
     this.#hook = host.authenticate;
     this.#isClosed = this.#configured.size === 0 && !host.authenticate && !config.stateDir && !host.stores;
   }
@@ -34,9 +37,17 @@ export class Access {
     return client ?? (this.#hook ? this.#askHook(headers, key) : refuse(key));
   }
 
-  /** The client as it is now, for a socket that was opened earlier. `undefined` once its key is gone. */
+  /**
+   * The client as it is now, for a socket that was opened earlier. `undefined` once its key is gone.
+   * @throws TurnFailure (403) for a generated key that the config has left behind.
+   */
   current(client: Client): Client | undefined {
-    return client.keyHash === undefined ? client : this.#find(client.keyHash);
+    if (client.keyHash === undefined) return client;
+    const found = this.#find(client.keyHash);
+    if (!found || this.#configured.has(client.keyHash)) return found;
+    const problem = keyProblems(found, this.#config).find(({ refuses }) => refuses);
+    if (problem) throw refusal(403, "key_outdated", problem.message);
+    return found;
   }
 
   /** A key in the config is the only admin key. Without one, those that Turnpike made count. */

@@ -14,6 +14,11 @@ export function hashKey(key: string): string {
   return hash("sha256", key);
 }
 
+/** Tells a client's keys apart, and is safe to show. */
+export function fingerprintOf(keyHash: string): string {
+  return keyHash.slice(0, 12);
+}
+
 export function newKey(role: KeyRecord["role"]): string {
   return `${role === "admin" ? "tpa" : "tpk"}_${randomBytes(24).toString("hex")}`;
 }
