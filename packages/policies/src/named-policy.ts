@@ -1,9 +1,9 @@
-import { guardResend, type Handler, type Policy, type Turn, TurnFailure } from "@turnpike/core";
+import { type Handler, type Policy, type Turn, TurnFailure } from "@turnpike/core";
 import { catchError, defer, isObservable, tap, throwError } from "rxjs";
 
 /**
- * Holds a user's policy to the contract. Whatever it throws fails its own turn alone, under its name, and the
- * handler inside it is safe to subscribe to again. The thrown error stays in `cause`: its text may quote a prompt.
+ * Holds a user's policy to the contract. Whatever it throws fails its own turn alone, under its name.
+ * The thrown error stays in `cause`: its text may quote a prompt.
  */
 export function namedPolicy<In extends Turn, Out extends Turn = In>(
   name: string,
@@ -17,7 +17,7 @@ export function namedPolicy<In extends Turn, Out extends Turn = In>(
   return (next) => {
     let handler: Handler<In>;
     try {
-      handler = policy(guardResend(next));
+      handler = policy(next);
     } catch (cause) {
       throw new Error(`Policy "${name}" could not be built: ${cause}`, { cause });
     }

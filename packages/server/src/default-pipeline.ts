@@ -42,8 +42,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
     observe({ observers: allObservers(parts), prices, logger }),
     admit({ counters: stores.counters, currentClient, teams, prices }),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
-    // Without a guard right inside it, a bare `retry()` would spin on a turn that is refused before recovery.
-    ...policies.flatMap((policy) => [policy, guardResend]),
+    ...policies.map(guarded),
     listModels(accounts),
     ownStoredResponses(stores.owners),
     expandHistory({ history, owners: stores.owners }),
@@ -51,7 +50,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   );
   const onEachAccount = compose(
     selectAccount(pool, timeouts),
-    compose(...accountPolicies),
+    compose(...accountPolicies.map(guarded)),
     scopeTurnState(state.turnStates),
     repair(),
   );
@@ -61,6 +60,11 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   pool.configure({ accounts, strategy, restAtPercent });
   history.maxBytes = limits.maxHistoryBytes;
   return handler;
+}
+
+/** Without a guard right inside a user's policy, its bare `retry()` would spin on a refusal that costs no send. */
+function guarded<T extends Turn>(policy: Policy<T>): Policy<T> {
+  return (next) => policy(guardResend(next));
 }
 
 function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchMs }: PipelineParts): Transport {
