@@ -1,13 +1,6 @@
-import {
-  type Handler,
-  type Policy,
-  type Reason,
-  type RoutedTurn,
-  relay,
-  type TurnEvent,
-  type TurnFailure,
-} from "@turnpike/core";
-import { from, mergeMap, Observable } from "rxjs";
+import type { Handler, Policy, Reason, RoutedTurn, TurnEvent, TurnFailure } from "@turnpike/core";
+import { from, mergeMap, type Observable } from "rxjs";
+import { onFailure } from "./or-else.js";
 
 /** Gives the turn to send again, or the failure to surface where nothing can be done. */
 type Repair = (turn: RoutedTurn, failure: TurnFailure) => Promise<RoutedTurn | TurnFailure>;
@@ -51,19 +44,16 @@ export function repair(): Policy<RoutedTurn> {
 
 function send(next: Handler<RoutedTurn>, turn: RoutedTurn, tried: readonly Reason[]): Observable<TurnEvent> {
   const { record } = turn;
-  return new Observable((subscriber) =>
-    relay(next, turn, subscriber, {
-      error: (failure) => {
-        const mend = tried.includes(failure.reason) ? undefined : REPAIRS[failure.reason];
-        // Credentials are renewed even when it is too late for this turn, or the account would be disabled for the next.
-        if (!mend || !(record.canSend || failure.reason === "unauthorized")) return subscriber.error(failure);
-        const resend = (result: RoutedTurn | TurnFailure): Observable<TurnEvent> => {
-          if (result instanceof Error) throw result;
-          if (!record.canSend) throw failure.with({ reason: "unavailable" });
-          return send(next, result, [...tried, failure.reason]);
-        };
-        from(mend(turn, failure)).pipe(mergeMap(resend)).subscribe(subscriber);
-      },
-    }),
-  );
+  return onFailure(next, turn, (failure) => {
+    const mend = tried.includes(failure.reason) ? undefined : REPAIRS[failure.reason];
+    // Credentials are renewed even when it is too late for this turn, or the account would be disabled for the next.
+    if (!mend || !(record.canSend || failure.reason === "unauthorized")) return undefined;
+    return from(mend(turn, failure)).pipe(
+      mergeMap((result) => {
+        if (result instanceof Error) throw result;
+        if (!record.canSend) throw failure.with({ reason: "unavailable" });
+        return send(next, result, [...tried, failure.reason]);
+      }),
+    );
+  });
 }
