@@ -23,6 +23,7 @@ export const REASONS: Record<Reason, string> = {
   upgrade_blocked: "WebSocket upgrade blocked",
   extension_refused: "Deflate refused",
   all_tried: "Every account tried",
+  busy: "Every account busy",
   unavailable: "No account available",
   deadline: "Out of time",
   suspended: "Gateway was suspended",

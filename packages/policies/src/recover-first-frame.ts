@@ -10,7 +10,6 @@ import {
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { explainFailure } from "./explain-failure.js";
-import { STILL_BUSY } from "./pool/no-account.js";
 import { RetryBudget } from "./retry-budget.js";
 
 const FIRST_BACKOFF_MS = 100;
@@ -68,7 +67,7 @@ class Recovery {
   #recover(failure: TurnFailure, sendsBefore: number): void {
     if (failure.reason === "all_tried") this.#startRound(this.#failures.at(-1) ?? failure);
     // The untried accounts stayed full, but one that failed before the wait may serve the turn now.
-    else if (failure.code === STILL_BUSY && failure.phase === "admission") this.#startRound(failure);
+    else if (failure.reason === "busy") this.#startRound(failure);
     else if (failure.blame === "client" || failure.reason === "internal") this.#subscriber.error(failure);
     else this.#moveOn(failure, sendsBefore);
   }

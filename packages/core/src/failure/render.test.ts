@@ -8,6 +8,7 @@ const ANSWERS = [
   ["spent", 429, "usage_limit_reached"],
   ["no_credit", 429, "usage_limit_reached"],
   ["rate_limited", 429, "rate_limit_exceeded"],
+  ["busy", 429, "rate_limit_exceeded"],
   ["model_unsupported", 400, "model_not_found"],
   ["unauthorized", 502, "upstream_unauthorized"],
   ["forbidden", 502, "upstream_forbidden"],

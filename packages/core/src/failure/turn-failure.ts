@@ -41,6 +41,8 @@ export type Reason =
   | "extension_refused"
   /** Every account that could serve the turn has been tried. */
   | "all_tried"
+  /** The wait ran out while the accounts that were not excluded stayed full or rate-limited. */
+  | "busy"
   /** No account can take the turn now. */
   | "unavailable"
   | "deadline"

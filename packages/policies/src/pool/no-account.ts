@@ -5,9 +5,6 @@ import { healthiest, type Standing } from "./standing.js";
 /** A longer rate limit is answered with 429, so that the client can decide. */
 const MAX_RATE_LIMIT_WAIT_MS = 10_000;
 
-/** The code of a wait that ran out. It speaks only of the accounts that were not excluded. */
-export const STILL_BUSY = "accounts_busy";
-
 /** What a turn gets when no account can take it now. With `waitMs`, waiting may help, and `failure` is for when it does not. */
 export interface NoAccount {
   readonly failure: () => TurnFailure;
@@ -31,8 +28,7 @@ export function whyNoAccount(
     const message = "Every account that can serve this turn is busy or rate-limited.";
     return {
       waitMs,
-      failure: () =>
-        poolFailure({ reason: "rate_limited", code: STILL_BUSY, message, retryAfterMs: Math.min(waitMs, 1000) }),
+      failure: () => poolFailure({ reason: "busy", message, retryAfterMs: Math.min(waitMs, 1000) }),
     };
   }
   // An account that lacks the model must not answer for one that may have it and is only rate-limited or spent.
@@ -82,8 +78,6 @@ function lastingFailure(turn: Turn, eligible: readonly Standing[], now: number):
   return poolFailure({ reason: disabled && !isPinned ? disabled.cause : "unavailable", message, retryAfterMs: 5000 });
 }
 
-function poolFailure(
-  facts: Pick<TurnFailure, "reason" | "code" | "message" | "retryAfterMs" | "resetsAt">,
-): TurnFailure {
+function poolFailure(facts: Pick<TurnFailure, "reason" | "message" | "retryAfterMs" | "resetsAt">): TurnFailure {
   return new TurnFailure({ blame: "account", phase: "admission", ...facts });
 }
