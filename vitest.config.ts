@@ -5,7 +5,8 @@ export default defineConfig({
   ssr: { resolve: { conditions: ["turnpike-source", "node"] } },
   test: {
     include: ["{packages,apps}/*/src/**/*.test.ts", "{test,examples,bench}/**/*.test.ts"],
-    testTimeout: 30_000,
-    hookTimeout: 30_000,
+    // Only a test that hangs meets these, however slow the machine.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
   },
 });

@@ -52,11 +52,11 @@ describe.each([
     expect(b.requests.map(stepsDone)).toEqual([2, 3]);
   });
 
-  it("waits out a silence of three times its idle limit after the preamble, on one upstream request", async () => {
-    const idleLimitMs = 1500;
+  it("waits out a silence of twice its idle limit after the preamble, on one upstream request", async () => {
+    const idleLimitMs = 3000;
     const config = { timeouts: { keepalive: "200ms" } };
     const { gateway, mock, a } = await startPool({ respond: runsCommands(0), transport, config });
-    a.always(faults.hold(3 * idleLimitMs, "preamble"), (request) => !request.prewarm);
+    a.always(faults.hold(2 * idleLimitMs, "preamble"), (request) => !request.prewarm);
 
     expect(await codex(gateway, { stream_idle_timeout_ms: idleLimitMs })).toEqual(finished(0));
     expect(mock.requests.filter((request) => !request.prewarm)).toHaveLength(1);

@@ -40,7 +40,8 @@ describe("turnpike demo", () => {
 
     expect(await (await fetch(url)).text()).toContain("<title>");
     await waitFor(async () => (await api("usage?by=client")).totals.length === 4);
-    await waitFor(async () => (await api("accounts")).accounts.every(({ quota }) => quota.length > 0));
+    // The faults are random, and an account whose first request meets one cools for 20 s before it reports a quota.
+    await waitFor(async () => (await api("accounts")).accounts.every(({ quota }) => quota.length > 0), 100_000);
 
     child.kill("SIGINT");
     expect({ code: await exited, stderr: output.stderr }).toEqual({ code: 0, stderr: "" });

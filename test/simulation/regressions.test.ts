@@ -118,7 +118,8 @@ describe("a stored response that the gateway ended on an interrupt", () => {
     await first.ended;
 
     const afterRestart = watch(started()(turnFor({ previous_response_id: "resp_1" })));
-    await vi.waitFor(() => expect(afterRestart.failure?.code).toBe("previous_response_not_found"));
+    await afterRestart.ended;
+    expect(afterRestart.failure?.code).toBe("previous_response_not_found");
     expect(upstream.sends).toHaveLength(1);
   });
 });

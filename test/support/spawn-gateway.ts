@@ -54,7 +54,7 @@ export async function spawnGateway(options: SpawnOptions = {}): Promise<SpawnedG
   if (typeof origin !== "string") throw new Error(`The gateway exited with ${await exited}: ${output.stderr}`);
 
   const logs = (): Record<string, unknown>[] =>
-    (output.stdout.match(/^\{.*\}$/gm) ?? []).map((line) => JSON.parse(line));
+    (output.stdout.match(/^\{.*\}\n/gm) ?? []).map((line) => JSON.parse(line));
   const reloads = (): number => logs().filter((line) => line.trigger === "SIGHUP").length;
   return {
     ...spawned,

@@ -4,6 +4,7 @@ import OpenAI from "openai";
 import { describe, expect, it } from "vitest";
 import { scratchDir, startGateway } from "../support/index.js";
 import { countOf, PAIR_TITLE } from "../support/pairs.js";
+import { useSteadyClock } from "../support/steady-clock.js";
 
 const TURN_STATE = "x-codex-turn-state";
 const CODEX = { originator: "codex_exec" };
@@ -43,7 +44,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   });
 
   it("ends a turn on response.done, as the ending that its status names", async () => {
-    const { a, connect } = await startGateway({ pair, timeouts: { idle: "2s" } });
+    const { a, connect } = await startGateway({ pair });
     const done = { type: "response.done", response: { id: "resp_1", status: "completed" } };
     a.once([faults.events([done], "firstDelta"), faults.stall("firstDelta")]);
     expect((await (await connect()).turn({ input: "hi" })).terminal.type).toBe("response.completed");
@@ -114,13 +115,14 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       return stillFor > 60 && a.requests[0].backpressured;
     });
     expect((await (await connect()).turn({ input: "hi" })).text).toBe("Hello from a.");
-    // What has left the mock is in the kernel's buffers or the gateway's.
-    expect(a.requests[0].sentBytes).toBeLessThan(64 * 2 ** 20);
+    // What has left the mock is in the gateway's buffers or the kernel's, which may hold 36 MiB on each leg.
+    expect(a.requests[0].sentBytes).toBeLessThan(100 * 2 ** 20);
     slow.resume();
     expect(countOf(await slow.result, "response.output_text.delta")).toBe(3200);
   }, 120_000);
 
   it("drops a client that stays stalled for the idle time, and not the account", async () => {
+    useSteadyClock();
     const { a, connect, gateway, summary } = await startGateway({ pair, timeouts: { idle: "1s" } });
     a.once(faults.flood(200));
     const slow = (await connect()).start({ input: "flood" });

@@ -4,6 +4,7 @@ import { NEVER, retry } from "rxjs";
 import { describe, expect, it } from "vitest";
 import { startGateway, startMock } from "../support/index.js";
 import { accountsOf, countOf, endingsOf, PAIR_TITLE } from "../support/pairs.js";
+import { useSteadyClock } from "../support/steady-clock.js";
 
 const HI = { input: "hi" };
 const TOOL_CALL = faults.answer({ toolCalls: [{ name: "deploy" }] });
@@ -222,6 +223,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   });
 
   it("moves on from an account that sends no first event", async () => {
+    useSteadyClock();
     const { a, client } = await start({ timeouts: { firstEvent: "1s" } });
     a.once(faults.stall());
     expect((await client.turn(HI)).text).toBe("Hello from b.");
@@ -229,6 +231,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   });
 
   it("ends a stream that goes idle after output", async () => {
+    useSteadyClock();
     const { a, mock, client } = await start({ timeouts: { idle: "1s" } });
     a.once(faults.stall("firstDelta"));
     expect((await client.turn(HI)).error.message).toContain("timeouts.idle");
@@ -236,6 +239,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   });
 
   it("bounds a stream that never goes idle by the deadline", async () => {
+    useSteadyClock();
     const { a, client } = await start({ timeouts: { turn: "1s" } });
     a.once(faults.answer({ deltas: { count: 10_000, bytes: 1 }, paceMs: 20 }));
     const result = await client.turn(HI);

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { createGate, errors, faults, transcript, userMessage, waitFor } from "@turnpike/testkit";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { startGateway } from "../support/index.js";
 import { accountsOf, PAIR_TITLE, SOCKET_PAIRS } from "../support/pairs.js";
+import { useSteadyClock } from "../support/steady-clock.js";
 
 const HI = { input: "hi", store: false };
 const legsOf = ({ requests }) => requests.map(({ account, transport }) => `${account} ${transport}`);
@@ -137,6 +137,7 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
 
   describe("heartbeats", () => {
     it("ends a half-open socket by its late pong, long before the first-event timeout", async () => {
+      useSteadyClock();
       const { a, client, summary } = await start({ timeouts: { ping: "500ms", firstEvent: "10m" } });
       a.once(faults.halfOpen());
       const first = await client.turn(HI);
@@ -147,10 +148,11 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
     });
 
     it("answers pings when idle and between the fragments of a slow upload", async () => {
+      useSteadyClock();
       const mock = { pings: { everyMs: 200, pongDeadlineMs: 1000 }, readBytesPerSecond: 4 * 2 ** 20, deflate: false };
       const { a, client } = await start({ mock });
       await client.turn(HI);
-      await sleep(2000);
+      await waitFor(() => a.sockets[0].pongsReceived >= 7);
       expect((await client.turn({ store: false, input: [userMessage("x".repeat(12 * 2 ** 20))] })).text).toBe(
         "Hello from a.",
       );
@@ -164,6 +166,7 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
       ["reset", faults.resetHandshake()],
       ["stalled", faults.stallHandshake()],
     ])("costs one handshake for a %s upgrade, not one a turn", async (_name, fault) => {
+      useSteadyClock();
       const { a, mock, session, states } = await start({ timeouts: { connect: "1s" } });
       a.always(fault);
       for (const id of ["one", "two", "three"]) await (await session(id)).turn(HI);
@@ -180,6 +183,7 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
     });
 
     it("latches only the route, only after a success, and only for a time", async () => {
+      useSteadyClock();
       const accounts = ["a", { id: "b", mock: { route: "other" } }];
       const { a, mock, client, session, gateway } = await start({ accounts, pool: { sseLatch: "1s" } });
       a.times(2, faults.refuseHandshake({ status: 404 }));
@@ -190,7 +194,7 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
       gateway.pool.setPaused("a", true);
       await (await session("elsewhere")).turn(HI);
       gateway.pool.setPaused("a", false);
-      await sleep(1100);
+      vi.setSystemTime(Date.now() + 1001);
       await client.turn(HI);
       expect(legsOf(mock)).toEqual(["a sse", "a sse", "b websocket", "a websocket"]);
     });

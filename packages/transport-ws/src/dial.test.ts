@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { createNetwork } from "@turnpike/accounts";
 import { faults, startConnectProxy, TEST_CA, waitFor } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { useSteadyClock } from "../../../test/support/steady-clock.js";
 import { rawUpstream, transportTo, withMock } from "../test/harness.js";
 
 const UNREACHABLE = { blame: "route", reason: "unreachable", phase: "connect" };
@@ -29,8 +30,9 @@ describe("dialling", () => {
     ["a stall", faults.stallHandshake(), BLOCKED],
     ["a bad extension", faults.badExtension(), { blame: "route", reason: "extension_refused", phase: "handshake" }],
   ])("classifies %s, after one handshake", async (_what, fault, expected) => {
+    useSteadyClock();
     const agentFor = () => new Agent({ ca: TEST_CA });
-    const { mock, a, start } = await withMock({ tls: true }, { agentFor, timeouts: { connectMs: 2000 } });
+    const { mock, a, start } = await withMock({ tls: true }, { agentFor, timeouts: { connectMs: 1000 } });
     a.once(fault);
     const { ended, attempt } = start({}, { offersDeflate: true });
     expect(await ended).toMatchObject(expected);

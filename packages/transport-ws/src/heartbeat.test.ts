@@ -1,11 +1,13 @@
 import { faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { useSteadyClock } from "../../../test/support/steady-clock.js";
 import { COMPLETED, MIB, transportTo, withMock, wsUpstream } from "../test/harness.js";
 
 const timeouts = { pingMs: 300 };
 
 describe("heartbeats", () => {
   it("drop an idle socket whose upstream has stopped reading", async () => {
+    useSteadyClock();
     const { a, run, sockets } = await withMock({}, { timeouts });
     a.once(faults.halfOpen());
     await run();
@@ -14,6 +16,7 @@ describe("heartbeats", () => {
   });
 
   it.each([0, 14])("fail a turn of %i MiB on a socket that has gone deaf", async (mebibytes) => {
+    useSteadyClock();
     const { a, start, run } = await withMock({}, { timeouts });
     a.once(faults.halfOpen());
     await run();
@@ -24,6 +27,7 @@ describe("heartbeats", () => {
   });
 
   it("take events for life, though no ping is answered", async () => {
+    useSteadyClock();
     const url = await wsUpstream((ws) => {
       ws.pause();
       let left = 50;
@@ -34,6 +38,7 @@ describe("heartbeats", () => {
   });
 
   it("hold in both directions while the socket idles and while 12 MiB go up slowly", async () => {
+    useSteadyClock();
     const pings = { everyMs: 200, pongDeadlineMs: 1000 };
     const { mock, run } = await withMock({ pings, readBytesPerSecond: 4 * MIB }, { timeouts: { pingMs: 500 } });
     await run();
@@ -48,13 +53,13 @@ describe("heartbeats", () => {
   });
 
   it("drop every socket when the process has been frozen", async () => {
+    useSteadyClock();
     const { a, start, run, sockets } = await withMock({}, { timeouts });
     await run({}, { session: "idle" });
     a.once(faults.stall("preamble"));
     const running = start();
     await running.until("response.created");
     vi.setSystemTime(Date.now() + 60_000);
-    onTestFinished(() => void vi.useRealTimers());
     expect(await running.ended).toMatchObject({ blame: "socket", reason: "broken" });
     await waitFor(() => sockets.size === 0);
   });

@@ -5,6 +5,7 @@ import { createNetwork } from "@turnpike/accounts";
 import { Flow, parentNotFound } from "@turnpike/core";
 import { createGate, faults, TEST_CA, waitFor } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
+import { useSteadyClock } from "../../../test/support/steady-clock.js";
 import { withMock } from "../test/harness.js";
 
 describe("SocketCache", () => {
@@ -78,6 +79,7 @@ describe("SocketCache", () => {
   });
 
   it("closes a socket that speaks out of turn, out-of-band events aside", async () => {
+    useSteadyClock();
     const { mock, run, sockets } = await withMock({}, { timeouts: { pingMs: 250 } });
     await run();
     const [socket] = mock.sockets;

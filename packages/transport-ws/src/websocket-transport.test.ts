@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { HEADERS, parentNotFound, TurnFailure, UPLOADED } from "@turnpike/core";
 import { errors, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
+import { useSteadyClock } from "../../../test/support/steady-clock.js";
 import { COMPLETED, digest, MIB, rawUpstream, transportTo, withMock, wsUpstream } from "../test/harness.js";
 
 describe("a turn", () => {
@@ -59,6 +60,7 @@ describe("a turn", () => {
   });
 
   it("stops reading while its flow is paused, without missing a pong, and then reads the rest", async () => {
+    useSteadyClock();
     const { mock, a, start } = await withMock({}, { timeouts: { pingMs: 250 } });
     a.once(faults.flood(64));
     const running = start();

@@ -55,6 +55,7 @@ describe("createLogger", () => {
     const { child } = await run(`
       const logger = createLogger();
       for (let n = 0; n < 500; n++) logger.info({ pad: "x".repeat(1000) }, "line");
+      Date.now = () => 0; // Its second of patience must not run out on a reader that is held up.
       process.exit();`);
     expect((await text(child.stdout)).trim().split("\n")).toHaveLength(500);
   });

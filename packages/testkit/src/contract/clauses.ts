@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { UPLOADED } from "@turnpike/core";
 import type { Watched } from "../fakes/collect.js";
 import { createGate } from "../gate.js";
@@ -10,7 +9,8 @@ import type { Rig } from "./rig.js";
 
 /** Well above what the kernel's buffers hold between the mock and a transport that has stopped reading. */
 const FLOOD_MIB = 64;
-const QUIET_MS = 200;
+/** Counted in looks and not in time, since a process that is held up sends nothing either. */
+const QUIET_LOOKS = 40;
 
 const terminalsOf = ({ events }: Watched): string[] =>
   events.filter(({ kind }) => kind === "terminal").map(({ type }) => type);
@@ -87,10 +87,11 @@ export const CLAUSES: Readonly<Record<string, (rig: Rig) => Promise<void>>> = {
     turn.flow.pause();
     const sent = rig.send(turn);
     await rig.until("the upstream has the request", () => rig.upstream.requests[0]);
-    await rig.until("the upstream stops sending", async () => {
-      const before = rig.upstream.requests[0]?.sentBytes;
-      await sleep(QUIET_MS);
-      return rig.upstream.requests[0]?.sentBytes === before;
+    let [before, quietLooks] = [0, 0];
+    await rig.until("the upstream stops sending", () => {
+      const sentBytes = rig.upstream.requests[0]?.sentBytes ?? 0;
+      [before, quietLooks] = [sentBytes, sentBytes === before ? quietLooks + 1 : 0];
+      return quietLooks >= QUIET_LOOKS;
     });
     assert.equal(rig.upstream.requests[0]?.outcome, "running", `It read all ${FLOOD_MIB} MiB while paused.`);
     turn.flow.resume();
