@@ -92,6 +92,21 @@ describe("two replicas on one Redis", () => {
     await waitFor(async () => (await ask(two, HI, { key })).status === 200);
   });
 
+  it("keep a client from an id that the upstream has given to another client through the other", async () => {
+    const { one, two, mock } = await startReplicas({ accounts: ["a"] });
+    const sameId = [{ type: "response.completed", response: { id: "resp_same", output: [] } }];
+    mock.account("a").times(2, faults.events(sameId, "output"));
+    await ask(one, { input: "mine" });
+    await ask(two, { input: "theirs" }, BUDGETED);
+    // The mock has nothing under this id, so a call that reaches it shows only in its list.
+    await waitFor(async () => {
+      const before = mock.calls.length;
+      return (await one.fetch("/v1/responses/resp_same")).status === 404 && mock.calls.length === before;
+    });
+    await ask(one, { input: "more", previous_response_id: "resp_same" });
+    expect(mock.requests.map(({ body }) => body.previous_response_id)).toEqual([undefined, undefined, undefined]);
+  });
+
   it("fail no turn while Redis is stopped and started under load, and catch up", async () => {
     const { redis, replicas } = await startReplicas();
     const load = startLoad((number) => replicas[number % 2]);

@@ -85,6 +85,15 @@ describe("openStores on SQLite", () => {
     expect(await first.owners.get("resp_1")).toEqual(OWNER);
   });
 
+  it("sees that another process has given a response's id to another client", async () => {
+    const first = await open();
+    await first.owners.put("resp_1", OWNER);
+    const second = await open({ stateDir: first.stateDir });
+    await second.owners.get("resp_1");
+    await second.owners.put("resp_1", { ...OWNER, clientId: "other" });
+    expect(await first.owners.get("resp_1")).toEqual({ ...OWNER, clientId: "other" });
+  });
+
   it("shows a running gateway the keys that a command makes and revokes", async () => {
     const { keys, stateDir } = await open();
     const making = await open({ stateDir });

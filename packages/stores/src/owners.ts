@@ -19,7 +19,10 @@ export interface OwnerArchive {
   find(responseId: string): Promise<OwnerRecord | undefined>;
 }
 
-/** Owners in a cache before the archives. All that are put in one tick share one write to each archive. */
+/**
+ * All owners that are put in one tick share one write to each archive. Every look-up asks the archives, since another
+ * process may have billed the response or seen its id go to another client. The cache is for what they lack.
+ */
 export function cachedOwners(archives: readonly OwnerArchive[]): OwnerStore & { saved(): Promise<void> } {
   const cache = memoryMap<OwnerRecord>({ maxEntries: MAX_CACHED });
   let batch: OwnerRecord[] = [];
@@ -42,14 +45,10 @@ export function cachedOwners(archives: readonly OwnerArchive[]): OwnerStore & { 
       return saved;
     },
     async get(responseId) {
+      const found = await Promise.all(archives.map((archive) => archive.find(responseId)));
       let latest = cache.get(responseId);
-      // Another process may have billed an unbilled response since, and it must not be billed again.
-      if (!latest || latest.owner.unbilledModel !== undefined) {
-        const found = await Promise.all(archives.map((archive) => archive.find(responseId)));
-        latest = cache.get(responseId);
-        for (const record of found) if (record && record.expiresAt > (latest?.expiresAt ?? 0)) latest = record;
-        if (latest) cache.set(responseId, latest);
-      }
+      for (const record of found) if (record && record.expiresAt > (latest?.expiresAt ?? 0)) latest = record;
+      if (latest) cache.set(responseId, latest);
       return latest && latest.expiresAt > Date.now() ? latest.owner : undefined;
     },
   };
