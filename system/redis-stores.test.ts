@@ -1,9 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import type { Stores } from "@turnpike/core";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { behavesLikeStores, expectAwkwardNames, writeAwkwardNames } from "../packages/stores/test/behaviour.js";
+import {
+  behavesLikeStores,
+  countTogether,
+  expectAwkwardNames,
+  writeAwkwardNames,
+} from "../packages/stores/test/behaviour.js";
 import { eventually, holdLock, OWNER, open, TOMORROW, turnsIn } from "../packages/stores/test/fixtures.js";
 import { sampleTurn } from "../packages/stores/test/sample-turn.js";
 import { type RedisServer, startRedis } from "./support/redis-server.js";
@@ -16,8 +20,7 @@ afterEach(() => redis.close());
 
 const replica = (stateDir?: string) => open({ redisUrl: redis.url, ...(stateDir && { stateDir }) });
 const pair = async () => [await replica(), await replica()] as const;
-const command = (...words: string[]) =>
-  execFileSync("redis-cli", ["-h", "127.0.0.1", "-p", String(redis.port), ...words], { encoding: "utf8" }).trim();
+const command = (...words: string[]) => redis.command(...words);
 
 function runTurns({ usage, counters }: Stores, count: number) {
   for (let turn = 0; turn < count; turn++) {
@@ -49,6 +52,13 @@ describe("replicas", () => {
     await b.owners.put("resp_1", OWNER);
     await eventually(() => a.owners.get("resp_1")).toEqual(OWNER);
     expect([...a.logs, ...b.logs]).toEqual([]);
+  });
+
+  it("lose no update of an owner that both make at once", async () => {
+    const [a, b] = await pair();
+    await a.owners.put("resp_1", OWNER);
+    await eventually(() => b.owners.get("resp_1")).toEqual(OWNER);
+    await countTogether(a, b);
   });
 
   it("give one that starts later the current state, with users' text as it was", async () => {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { connectClient, errors, faults, waitFor } from "@turnpike/testkit";
+import { connectClient, createGate, errors, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { ADMIN_KEY, accountsOn, CLIENT_KEY, runTurnpike, spawnGateway, startMock } from "../test/support/index.js";
 import { startRedis } from "./support/redis-server.js";
@@ -90,6 +90,22 @@ describe("two replicas on one Redis", () => {
     expect((await ask(two, { input: "more", previous_response_id: responseId })).status).toBe(200);
     const { key } = JSON.parse((await runTurnpike(["keys", "create", "new", "--json"], { dir: one.dir })).stdout);
     await waitFor(async () => (await ask(two, HI, { key })).status === 200);
+  });
+
+  it("count a background response once when both fetch it at the same moment", async () => {
+    const { redis, replicas, one, mock } = await startReplicas({ accounts: ["a"] });
+    const { responseId } = await ask(one, { input: "hi", background: true }, { via: "json" });
+    await waitFor(() => mock.requests[0].outcome === "completed");
+    const gate = createGate();
+    mock.account("a").always(faults.onCall("fetch", faults.hold(gate)));
+    const fetches = replicas.map((gateway) => gateway.fetch(`/v1/responses/${responseId}`));
+    await waitFor(() => mock.calls.length === 2);
+    // So that both have read the owner before either can write it.
+    redis.command("client", "pause", "300", "write");
+    gate.release();
+    await Promise.all(fetches);
+    await waitFor(async () => (await turnsSeenBy(one)) === 3);
+    expect((await admin(one, "usage?by=client")).totals).toMatchObject([{ totalTokens: TOKENS_A_TURN }]);
   });
 
   it("keep a client from an id that the upstream has given to another client through the other", async () => {

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,6 +8,8 @@ import { freePort } from "./free-port.js";
 export interface RedisServer {
   readonly port: number;
   readonly url: string;
+  /** Runs a command with the server's own client, and gives the reply. */
+  command(...words: string[]): string;
   /** Kills it. It keeps only what a `SAVE` command wrote. */
   stop(): Promise<void>;
   /** Starts it again on the same port. */
@@ -51,6 +53,8 @@ export async function startRedis({ password }: { password?: string } = {}): Prom
   return {
     port,
     url: `redis://${password ? `:${encodeURIComponent(password)}@` : ""}127.0.0.1:${port}`,
+    command: (...words) =>
+      execFileSync("redis-cli", ["-h", "127.0.0.1", "-p", String(port), ...words], { encoding: "utf8" }).trim(),
     start,
     stop,
     restart: () => stop().then(start),

@@ -24,6 +24,10 @@ export function memoryStores(): Stores {
     owners: {
       put: async (responseId, owner) => owners.set(responseId, owner, OWNER_TTL_MS),
       get: async (responseId) => owners.get(responseId),
+      async update(responseId, change) {
+        const changed = change(owners.get(responseId));
+        if (changed) owners.set(responseId, changed, OWNER_TTL_MS);
+      },
     },
     usage: {
       add(row) {

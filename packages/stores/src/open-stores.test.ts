@@ -2,7 +2,7 @@ import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { behavesLikeStores, expectAwkwardNames, writeAwkwardNames } from "../test/behaviour.js";
+import { behavesLikeStores, countTogether, expectAwkwardNames, writeAwkwardNames } from "../test/behaviour.js";
 import { eventually, OWNER, open, TOMORROW, tempFolder, turnsIn } from "../test/fixtures.js";
 import { sampleTurn } from "../test/sample-turn.js";
 import { databaseIn, rowsIn } from "../test/sql.js";
@@ -92,6 +92,12 @@ describe("openStores on SQLite", () => {
     await second.owners.get("resp_1");
     await second.owners.put("resp_1", { ...OWNER, clientId: "other" });
     expect(await first.owners.get("resp_1")).toEqual({ ...OWNER, clientId: "other" });
+  });
+
+  it("loses no update of an owner that two processes make at once", async () => {
+    const first = await open();
+    await first.owners.put("resp_1", OWNER);
+    await countTogether(first, await open({ stateDir: first.stateDir }));
   });
 
   it("shows a running gateway the keys that a command makes and revokes", async () => {

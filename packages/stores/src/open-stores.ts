@@ -40,7 +40,7 @@ export async function openStores(options: StoresOptions): Promise<Stores> {
   const usage = dailyUsage(local, shared?.totals);
 
   async function close(): Promise<void> {
-    await owners.saved();
+    await owners.settled();
     usage.handOver();
     await shared?.close();
     await local.close();

@@ -73,6 +73,12 @@ export function behavesLikeStores(open: () => Promise<Stores>) {
     expect(await owners.get("resp_2")).toBeUndefined();
   });
 
+  it("loses none of an owner's updates that run at once", async () => {
+    const stores = await open();
+    await stores.owners.put("resp_1", OWNER);
+    await countTogether(stores, stores);
+  });
+
   it("sums usage, flagging failed, estimated and unpriced turns", async () => {
     const { usage } = await open();
     expect(await usage.totals({ by: [] })).toEqual([]);
@@ -137,6 +143,16 @@ export function behavesLikeStores(open: () => Promise<Stores>) {
     expect(steps).toEqual(["first", "second"]);
     expect(await locks.run("a", () => locks.run("../b", async () => "both"))).toBe("both");
   });
+}
+
+/** Adds to the owner of `resp_1` ten times through each of these at once, and expects every addition to be there. */
+export async function countTogether(...all: Stores[]) {
+  const addOne = ({ owners }: Stores) =>
+    owners.update?.("resp_1", (owner) => owner && { ...owner, countedOutput: (owner.countedOutput ?? 0) + 1 });
+  await Promise.all(Array.from({ length: 10 }, () => all.map(addOne)).flat());
+  for (const { owners } of all) {
+    await eventually(() => owners.get("resp_1")).toEqual({ ...OWNER, countedOutput: 10 * all.length });
+  }
 }
 
 export async function writeAwkwardNames({ map, counters, owners, usage }: Stores) {

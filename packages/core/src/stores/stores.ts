@@ -32,6 +32,9 @@ export interface Owner {
   readonly accountId: string;
   /** For a background response whose tokens are still to be counted: the model that it was asked of. */
   readonly unbilledModel?: string | undefined;
+  /** The tokens of such a response that have been counted already, from estimates. */
+  readonly countedInput?: number | undefined;
+  readonly countedOutput?: number | undefined;
 }
 
 /** No call rejects: a store that is down reports that, and answers from what it has. */
@@ -39,6 +42,11 @@ export interface OwnerStore {
   /** Resolves once a restart, or another replica, would find it. */
   put(responseId: string, owner: Owner): Promise<void>;
   get(responseId: string): Promise<Owner | undefined>;
+  /**
+   * Replaces the owner with what `change` gives, if it gives one, with no other write in between. `change` may be run
+   * again, and its last run counts. Without this, turns that end together may each count a background response.
+   */
+  update?(responseId: string, change: (owner: Owner | undefined) => Owner | undefined): Promise<void>;
 }
 
 export type UsageDimension = "client" | "team" | "account" | "model" | "day" | "month";

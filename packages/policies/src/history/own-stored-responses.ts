@@ -10,7 +10,8 @@ import {
   type Turn,
   type TurnEvent,
 } from "@turnpike/core";
-import { concatMap, defer, mergeMap, Observable, of } from "rxjs";
+import { defer, mergeMap, Observable, tap } from "rxjs";
+import { countOnce } from "../team/count-once.js";
 import { isStored } from "./is-stored.js";
 
 const NO_OWNER: Owner = { clientId: "", accountId: "" };
@@ -19,7 +20,7 @@ const NO_OWNER: Owner = { clientId: "", accountId: "" };
  * Ties each stored response to the client that made it and the account that has it.
  *
  * The owner is written before the client sees the terminal event. A later fetch, cancel or delete goes to that account
- * alone, and any other client gets 404. A background response's tokens are counted when a call first shows them.
+ * alone, and any other client gets 404. A background response's tokens count once, however many calls show them.
  * Place it outside `recoverFirstFrame`.
  */
 export function ownStoredResponses(owners: OwnerStore): Policy {
@@ -36,13 +37,15 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
     let writtenId: string | undefined;
     let written: Promise<void> | undefined;
     let isEnding = false;
+    let isFinished = false;
     const write = (event: TurnEvent): void => {
       const id = event.responseId;
       const accountId = turn.record.account?.id;
-      if (id === undefined || accountId === undefined || !isStored(turn) || (id === writtenId && !isBackground)) return;
-      const unbilledModel = isBackground && !hasUsage(event) ? (turn.record.model ?? model) : undefined;
+      if (id === undefined || accountId === undefined || !isStored(turn) || id === writtenId) return;
+      const unbilledModel = isBackground ? (turn.record.model ?? model) : undefined;
       writtenId = id;
       written = owners.put(id, { clientId: turn.client.id, accountId, unbilledModel });
+      if (isBackground) countOnce(turn, owners, id, () => isFinished);
     };
     relay(next, turn, subscriber, {
       skipsDeltas: true,
@@ -53,6 +56,7 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
         // The gateway made this ending, so what the upstream stored is not what the client got, and must not be followed.
         if (turn.record.answeredLocally && writtenId) written = owners.put(writtenId, NO_OWNER);
         isEnding = true;
+        isFinished = hasUsage(event);
         const end = (): void => {
           subscriber.next(event);
           subscriber.complete();
@@ -65,13 +69,6 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
 }
 
 function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): Observable<TurnEvent> {
-  const bill = async (event: TurnEvent): Promise<TurnEvent> => {
-    const owner = await owners.get(id);
-    turn.record.model = owner?.unbilledModel;
-    if (owner?.unbilledModel === undefined) return event;
-    await owners.put(id, { ...owner, unbilledModel: undefined });
-    return event;
-  };
   return defer(() => owners.get(id)).pipe(
     mergeMap((owner) => {
       if (owner?.clientId !== turn.client.id) {
@@ -79,10 +76,16 @@ function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): O
       }
       const events = next({ ...turn, continuation: pinnedTo(owner) });
       if (owner.unbilledModel === undefined) return events;
+      let isFinished = false;
+      countOnce(turn, owners, id, () => isFinished);
       // So that a client who leaves just before the end is charged an estimate.
       if (turn.call.streams) turn.record.model = owner.unbilledModel;
       return events.pipe(
-        concatMap((event) => (event.kind === "terminal" && hasUsage(event) ? bill(event) : of(event))),
+        tap((event) => {
+          if (!hasUsage(event)) return;
+          isFinished = true;
+          turn.record.model = owner.unbilledModel;
+        }),
       );
     }),
   );

@@ -14,6 +14,7 @@ import {
   type TurnSummary,
 } from "@turnpike/core";
 import { Observable } from "rxjs";
+import { claimOf } from "./count-once.js";
 import { estimateTokens, NO_TOKENS, reportedTokens } from "./count-tokens.js";
 import { costOf, type Prices, priceOf } from "./prices.js";
 
@@ -59,21 +60,31 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
         failure: undefined,
       };
       let hasEnded = false;
-      const end = (): void => {
+      const end = (tellClient?: () => void): void => {
         if (hasEnded) return;
         const summary = summarize(turn, progress, prices);
         hasEnded = true;
-        tell((observer) => observer.ended(summary, turn));
+        const report = (counted: TurnSummary): void => {
+          tell((observer) => observer.ended(counted, turn));
+          tellClient?.();
+        };
+        const claimed = summary.tokens.total > 0 ? claimOf(turn)?.(summary.tokens, summary.estimated) : undefined;
+        if (claimed) {
+          claimed.then(
+            (tokens) => report(withTokens(summary, tokens, prices)),
+            () => report(summary),
+          );
+        } else report(summary);
       };
       const fail = (failure: TurnFailure): void => {
         progress.terminal = undefined;
         progress.failure = failure;
-        end();
-        subscriber.error(failure);
+        end(() => subscriber.error(failure));
       };
       tell((observer) => observer.started?.(turn));
       relay(next, turn, subscriber, {
         next: (event) => {
+          if (hasEnded) return;
           if (event.kind === "output") {
             progress.outputAt ??= Date.now();
             progress.outputEvents++;
@@ -82,9 +93,10 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
           if (event.kind !== "terminal") return subscriber.next(event);
           progress.terminal = event;
           progress.failure = event.failure;
-          end();
-          subscriber.next(event);
-          subscriber.complete();
+          end(() => {
+            subscriber.next(event);
+            subscriber.complete();
+          });
         },
         error: fail,
         complete: () =>
@@ -129,6 +141,11 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
     estimated,
     cost: price && costOf(tokens, price),
   };
+}
+
+function withTokens(summary: TurnSummary, tokens: Tokens, prices: Prices): TurnSummary {
+  const price = priceOf(prices, summary.model);
+  return { ...summary, tokens, estimated: summary.estimated && tokens.total > 0, cost: price && costOf(tokens, price) };
 }
 
 function tokensOf({ record, request, call }: Turn, progress: Progress): { tokens: Tokens; estimated: boolean } {

@@ -34,6 +34,12 @@ export const SCRIPTS = {
       end
     end`,
 
+  /** KEYS: an owner. ARGV: its expiry and JSON, the expiry that the caller has seen. Returns a later one that is there. */
+  replaceOwner: `
+    local held = redis.call('GET', KEYS[1])
+    if held and tonumber(string.match(held, '^%d+')) > tonumber(ARGV[3]) then return held end
+    redis.call('SET', KEYS[1], ARGV[1] .. ARGV[2], 'PXAT', ARGV[1])`,
+
   /** KEYS: the index, then each total's sheet. ARGV: for each total its sheet's name, field, turns and JSON. */
   mergeTotals: `
     for i = 2, #KEYS do

@@ -1,7 +1,7 @@
 import { settleWithin } from "@turnpike/core";
 import { OWNER_TTL_MS, type OwnerArchive, type OwnerRecord } from "../owners.js";
 import type { OwnerTable } from "../sqlite/owner-table.js";
-import type { Connection } from "./connection.js";
+import type { Argument, Connection } from "./connection.js";
 import type { Link } from "./link.js";
 import { PREFIX, parseVersioned } from "./scripts.js";
 
@@ -34,9 +34,21 @@ export class SharedOwners implements OwnerArchive {
   find(responseId: string): Promise<OwnerRecord | undefined> {
     const found = this.#link.attempt(async (connection) => {
       const stored = await connection.call((redis) => redis.get(ownerKey(responseId)));
-      return stored === null ? undefined : { responseId, ...parseVersioned<Omit<OwnerRecord, "responseId">>(stored) };
+      return stored === null ? undefined : parseRecord(responseId, stored);
     });
     return settleWithin(FIND_WAIT_MS, found);
+  }
+
+  replace(record: OwnerRecord, seenExpiresAt: number): Promise<OwnerRecord | undefined> {
+    const { responseId } = record;
+    return this.#link.attempt(async (connection) => {
+      const held = await connection.script(
+        "replaceOwner",
+        [ownerKey(responseId)],
+        [...valuesOf(record), seenExpiresAt],
+      );
+      return typeof held === "string" ? parseRecord(responseId, held) : record;
+    });
   }
 
   async catchUp(connection: Connection): Promise<void> {
@@ -56,6 +68,14 @@ function write(connection: Connection, records: readonly OwnerRecord[]): Promise
   return connection.script(
     "mergeOwners",
     records.map(({ responseId }) => ownerKey(responseId)),
-    records.flatMap(({ owner, expiresAt }) => [expiresAt, JSON.stringify({ owner, expiresAt })]),
+    records.flatMap(valuesOf),
   );
+}
+
+function valuesOf({ owner, expiresAt }: OwnerRecord): Argument[] {
+  return [expiresAt, JSON.stringify({ owner, expiresAt })];
+}
+
+function parseRecord(responseId: string, stored: string): OwnerRecord {
+  return { responseId, ...parseVersioned<Omit<OwnerRecord, "responseId">>(stored) };
 }

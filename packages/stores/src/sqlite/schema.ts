@@ -13,7 +13,7 @@ const MIGRATIONS: readonly string[] = [
 
    CREATE TABLE owners (
      response_id TEXT PRIMARY KEY, client TEXT NOT NULL, account TEXT NOT NULL, unbilled_model TEXT,
-     expires_at INTEGER NOT NULL
+     counted_input INTEGER, counted_output INTEGER, expires_at INTEGER NOT NULL
    ) WITHOUT ROWID;
    CREATE INDEX owners_by_age ON owners (expires_at);
 

@@ -1,0 +1,62 @@
+import type { Owner, OwnerStore, Tokens, Turn, TurnRecord } from "@turnpike/core";
+import { NO_TOKENS } from "./count-tokens.js";
+
+/** Takes all the tokens that a turn knows a response to have, and gives those that no other turn has counted. */
+export type Claim = (tokens: Tokens, isEstimate: boolean) => Promise<Tokens>;
+
+const claims = new WeakMap<TurnRecord, Claim>();
+
+/** Only a turn that shows a background response has one. */
+export function claimOf({ record }: Turn): Claim | undefined {
+  return claims.get(record);
+}
+
+/**
+ * Says that this turn shows a background response, which any number of turns on any replica may show too.
+ * `isFinished` is whether it has shown the final usage.
+ */
+export function countOnce(turn: Turn, owners: OwnerStore, id: string, isFinished: () => boolean): void {
+  claims.set(turn.record, async (seen, isEstimate) => {
+    const tokens = isEstimate ? withSkipped(seen, turn) : seen;
+    let due = tokens;
+    await update(owners, id, (owner) => {
+      // Once the id is someone else's, no later turn can count this response.
+      const isOwn = owner?.clientId === turn.client.id;
+      due = isOwn ? uncounted(tokens, owner) : tokens;
+      if (!isOwn || owner.unbilledModel === undefined) return undefined;
+      const { clientId, accountId, countedInput = 0, countedOutput = 0 } = owner;
+      if (!isEstimate && isFinished()) return { clientId, accountId };
+      return { ...owner, countedInput: countedInput + due.input, countedOutput: countedOutput + due.output };
+    });
+    return due;
+  });
+}
+
+/** So that reading a response in many short streams is no way round a budget. An event is about a token. */
+function withSkipped(tokens: Tokens, { call }: Turn): Tokens {
+  const skipped = Number(/[?&]starting_after=(\d{1,7})/.exec(call.path)?.[1] ?? 0);
+  return { ...tokens, output: tokens.output + skipped, total: tokens.total + skipped };
+}
+
+function uncounted(tokens: Tokens, { unbilledModel, countedInput = 0, countedOutput = 0 }: Owner): Tokens {
+  if (unbilledModel === undefined) return NO_TOKENS;
+  const input = Math.max(0, tokens.input - countedInput);
+  const output = Math.max(0, tokens.output - countedOutput);
+  return {
+    input,
+    output,
+    cached: Math.min(input, tokens.cached),
+    reasoning: Math.min(output, tokens.reasoning),
+    total: Math.max(0, tokens.total - (tokens.input - input) - (tokens.output - output)),
+  };
+}
+
+async function update(
+  owners: OwnerStore,
+  id: string,
+  change: (owner: Owner | undefined) => Owner | undefined,
+): Promise<void> {
+  if (owners.update) return owners.update(id, change);
+  const changed = change(await owners.get(id));
+  if (changed) await owners.put(id, changed);
+}
