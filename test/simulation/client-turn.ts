@@ -1,5 +1,6 @@
-import { createTurn, Flow, type TurnEvent, TurnRequest } from "@turnpike/core";
+import { createTurn, Flow, REPLY, type TurnEvent, type TurnFailure, TurnRequest } from "@turnpike/core";
 import { Observable, ReplaySubject, Subscription } from "rxjs";
+import { BudgetCheck } from "./budget-check.js";
 import { EventCheck } from "./event-check.js";
 import { counted, type Gateway } from "./gateway.js";
 import type { Answered, SimTurn, World } from "./world.js";
@@ -11,6 +12,7 @@ const LONGEST_WAIT_MS = 10_000;
 const OUTCOMES: Readonly<Record<string, SimTurn["outcome"]>> = {
   "response.completed": "completed",
   "response.incomplete": "incomplete",
+  [REPLY]: "completed",
 };
 
 /** Runs one turn as a client would, who may cancel, stall or interrupt it, and checks promise 1. */
@@ -18,6 +20,7 @@ export class ClientTurn {
   readonly #world: World;
   readonly #turn: SimTurn;
   readonly #check: EventCheck;
+  readonly #budget: BudgetCheck;
   readonly #onEnd: (answer: Answered | undefined) => void;
   readonly #flow = new Flow();
   readonly #controls = new ReplaySubject<TurnRequest>();
@@ -29,11 +32,14 @@ export class ClientTurn {
     this.#turn = turn;
     this.#onEnd = onEnd;
     this.#check = new EventCheck(world, turn);
+    this.#budget = new BudgetCheck(world, turn);
   }
 
   start({ handler }: Gateway, request: TurnRequest, connectionId: string): void {
     const turn = this.#turn;
-    const { client, via, name } = turn.session;
+    const { id, call, session } = turn;
+    const client = { id: session.client, tokensPerDay: this.#world.schedule.budget };
+    const via = call.streams ? session.via : "http";
     const flow = this.#flow;
     const count = (change: number): void => {
       turn.listeners += change;
@@ -43,18 +49,16 @@ export class ClientTurn {
       this.#controls.subscribe(subscriber);
       return counted(() => {}, count);
     });
-    const headers: Record<string, string> = name ? { "session-id": name } : {};
+    const headers: Record<string, string> = session.name ? { "session-id": session.name } : {};
     const socket = via === "websocket" ? { connectionId } : {};
-    const events = handler(
-      createTurn({ id: turn.id, request, client: { id: client }, via, headers, flow, controls, ...socket }),
-    );
+    const events = handler(createTurn({ id, call, request, client, via, headers, flow, controls, ...socket }));
     // Holding the subscriber itself lets the client cancel within an event that comes before `subscribe` returns.
     new Observable<TurnEvent>((subscriber) => {
       this.#subscription.add(subscriber);
       events.subscribe(subscriber);
     }).subscribe({
       next: (event) => this.#see(event),
-      error: () => this.#end("failed"),
+      error: (failure) => this.#end("failed", failure),
       complete: () => turn.outcome ?? this.#world.broke(1, turn, "it ended without a terminal event"),
     });
     if (turn.plan.act?.afterEvents === 0) this.#actSoon();
@@ -68,7 +72,7 @@ export class ClientTurn {
     if (event.kind === "terminal") {
       const outcome = event.failure ? "failed" : OUTCOMES[event.type];
       if (!outcome) this.#world.broke(1, turn, `it ended in an ${event.type} that no one had judged`);
-      this.#end(outcome ?? "failed");
+      this.#end(outcome ?? "failed", event.failure);
     } else if (++this.#events === turn.plan.act?.afterEvents) this.#actSoon();
   }
 
@@ -96,7 +100,7 @@ export class ClientTurn {
     }
   }
 
-  #end(outcome: NonNullable<SimTurn["outcome"]>): void {
+  #end(outcome: NonNullable<SimTurn["outcome"]>, failure?: TurnFailure): void {
     const turn = this.#turn;
     const { clock, schedule } = this.#world;
     if (turn.outcome) this.#world.broke(1, turn, "it ended twice");
@@ -106,6 +110,7 @@ export class ClientTurn {
     if (!last?.isOpen && clock.now - (last?.endedAt ?? turn.startedAt) > LONGEST_WAIT_MS)
       this.#world.broke(3, turn, "it hung without a send");
     turn.outcome = outcome;
+    this.#budget.judge(failure);
     const { responseId: id, items } = this.#check;
     const isAnswered = id !== undefined && (outcome === "completed" || outcome === "incomplete");
     const accountId = turn.sends.at(-1)?.account.id;

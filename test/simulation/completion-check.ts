@@ -1,4 +1,4 @@
-import { type Policy, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
+import { generates, type Policy, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
 import { Observable } from "rxjs";
 import { type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
 
@@ -97,6 +97,7 @@ export class CompletionCheck {
     if (ageMs >= schedule.turnMs) return true;
     if (sends.length > 0 && !fault) return false;
     if (turn.hasOutput || fault === "badRequest" || sends.length >= Math.min(schedule.maxSends, ROUNDS)) return true;
+    if (code === "response_not_found") return parent?.client !== session.client || !this.#world.storedOn.has(parent.id);
     if (code === "previous_response_not_found")
       return this.#mayBeForgotten(turn) || (parent !== undefined && parent.client !== session.client);
     if (fault === "rejectedReasoning" && this.#mayBeForgotten(turn)) return true;
@@ -110,7 +111,7 @@ export class CompletionCheck {
   /** A fault that passes, or that a repair or the other transport gets round, does not put an account out. */
   #isOut(account: SimAccount, turn: SimTurn): boolean {
     if (!isEligible(account, turn) || account.outUntil > this.#world.clock.now) return true;
-    if (this.#mayBeForgotten(turn) && account.id !== turn.parent?.accountId) return true;
+    if ((this.#mayBeForgotten(turn) || !generates(turn.call)) && account.id !== turn.parent?.accountId) return true;
     return turn.sends.some(({ account: tried, fault }, index) => {
       const wasNeedless = turn.sends[index - 1]?.fault === "deflateRefused";
       return (
@@ -134,6 +135,7 @@ export class CompletionCheck {
   }
 }
 
-function isEligible({ disabled, removed, plan }: SimAccount, { session }: SimTurn): boolean {
-  return !disabled && !removed && (plan.models as readonly string[] | undefined)?.includes(session.model) !== false;
+function isEligible({ disabled, removed, plan }: SimAccount, { session, call }: SimTurn): boolean {
+  const lacksModel = (plan.models as readonly string[] | undefined)?.includes(session.model) === false;
+  return !disabled && !removed && !(lacksModel && generates(call));
 }

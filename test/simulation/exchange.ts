@@ -11,7 +11,7 @@ import {
 import type { Subscriber } from "rxjs";
 import { type Fault, SIGNALS, type Signal } from "./faults.js";
 import { answerTo, type Body, type Upstream } from "./upstream.js";
-import type { Send, SimItem, SimTurn, World } from "./world.js";
+import { type Send, type SimItem, type SimTurn, USAGE, type World } from "./world.js";
 
 export interface Connection {
   readonly isSocket: boolean;
@@ -87,6 +87,7 @@ export class Exchange {
     const fault = this.#fault;
     if (fault && (step >= fault.at || isLast) && this.#canStrike(fault, step)) this.#strike(fault, step);
     else if (step === 1) this.#shakeHands();
+    else if (isLast && !turn.call.streams) this.#reply();
     else if (step === 2) {
       subscriber.next(TurnEvent.uploaded);
       if (!connection.isSocket) return;
@@ -120,9 +121,23 @@ export class Exchange {
     const { answer } = this.#turn.plan;
     upstream.keep(this.#id, send, body, this.#context);
     connection.lastResponseId = this.#id;
+    send.isAnswered = true;
     release();
     const type = this.#isInterrupted || answer === "incomplete" ? "response.incomplete" : "response.completed";
-    this.#emit({ type, response: { id: this.#id, output: answer === "emptyTerminalOutput" ? [] : send.said } });
+    const output = answer === "emptyTerminalOutput" ? [] : send.said;
+    this.#emit({ type, response: { id: this.#id, output, usage: USAGE } });
+    subscriber.complete();
+  }
+
+  /** A fetched response shows its usage again, which must not count twice. */
+  #reply(): void {
+    const { world, turn, send, subscriber, release } = this.#parts;
+    const { kind, responseId = this.#id } = turn.call;
+    if (kind === "delete") world.storedOn.delete(responseId);
+    send.isAnswered = true;
+    release();
+    const reply = { id: responseId, usage: USAGE, from: this.#id, sequence_number: 0 };
+    subscriber.next(TurnEvent.ofReply(Buffer.from(JSON.stringify(reply))));
     subscriber.complete();
   }
 
@@ -163,7 +178,7 @@ export class Exchange {
     if (fault === "rejectedReasoning") this.#turn.session.hadReasoningRejected = true;
 
     const error = { code, message };
-    if (step < FIRST_EVENT) {
+    if (step < FIRST_EVENT || !this.#turn.call.streams) {
       subscriber.error(
         (connection.isSocket ? classifyHandshake : classifyResponse)(status, {}, JSON.stringify({ error })),
       );

@@ -92,9 +92,11 @@ export class Gateway {
 
   #stores(): Stores {
     const owners = new Map<string, Owner>();
+    const counts = new Map<string, number>();
+    const get = (key: string): number => counts.get(key) ?? 0;
     return {
       map: () => memoryMap(),
-      counters: { get: () => 0, add: () => {} },
+      counters: { get, add: (key, amount) => void counts.set(key, get(key) + amount) },
       owners: {
         put: (id, owner) => this.#slowly(() => void owners.set(id, owner)),
         get: (id) => this.#slowly(() => owners.get(id)),

@@ -31,6 +31,8 @@ const turn = record({
   gapMs: oneOf(0, -1, 10, 500),
   /** `edit` changes an earlier item, `fork` goes back a response, and `steal` names another client's. */
   move: oneOf("next", "next", "next", "next", "prewarm", "edit", "fork", "steal"),
+  /** All but a create are about the response that the turn would follow, and need one. */
+  call: sometimes(oneOf("compact", "retrieve", "delete"), 5),
   answer: oneOf("text", "reasoning", "emptyTerminalOutput", "incomplete", "longPreamble", "text", "reasoning"),
   /** Between the steps of a send. */
   paceMs: oneOf(0, 0, 5, 5, 50, 200),
@@ -85,6 +87,8 @@ export const schedules = record({
   maxSends: oneOf(8, 8, 8, 8, 8, 4, 2, 1),
   turnMs: oneOf(20_000, 20_000, 20_000, 1200),
   historyBytes: oneOf(1_000_000, 1_000_000, 0, 2500, 5000),
+  /** Each client's tokens for the day. An answer costs 10. */
+  budget: sometimes(oneOf(10, 25, 60), 5),
   /** Of the owner store, and of renewing a token. */
   storeMs: oneOf(0, 10),
   userPolicy: oneOf("none", "none", "none", "retry", "bareRetry", "delayedRetry", "accountRetry"),

@@ -1,3 +1,4 @@
+import { generates } from "@turnpike/core";
 import fc from "fast-check";
 import { schedules } from "./schedule.js";
 import { simulate } from "./simulate.js";
@@ -24,13 +25,15 @@ export async function search({ seed, count, path = "" }: Batch): Promise<Finding
   const property = fc.asyncProperty(schedules, async (schedule) => {
     const { turns } = await simulate(schedule);
     add("schedules");
-    for (const { outcome, sends, parent } of turns.values()) {
+    for (const { outcome, sends, parent, call, rows } of turns.values()) {
       add(`turns ${outcome}`);
+      if (!call.streams) add(`${call.kind} calls ${outcome}`);
+      if (rows[0]?.failure?.blame === "client" && rows[0].failure.status === 429) add("turns over budget");
       if (outcome === "completed" && sends.length > 1) add("turns completed after a fault");
       for (const { fault, isDelta } of sends) {
         add(`sends ${fault ?? "without a fault"}`);
         if (isDelta) add(parent ? "deltas of the client's own" : "deltas made from a full input");
-        else if (parent && !fault) add("follow-ups rebuilt from history");
+        else if (parent && !fault && generates(call)) add("follow-ups rebuilt from history");
       }
     }
   });

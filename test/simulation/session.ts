@@ -1,4 +1,4 @@
-import { TURN_STATE, TurnRequest } from "@turnpike/core";
+import { type Call, CREATE, generates, TURN_STATE, TurnRequest } from "@turnpike/core";
 import { ClientTurn } from "./client-turn.js";
 import type { Gateway } from "./gateway.js";
 import type { SessionPlan, TurnPlan } from "./schedule.js";
@@ -32,23 +32,27 @@ export class Session {
     const stolen =
       plan.move === "steal" ? world.answered.findLast(({ client }) => client !== session.client) : undefined;
     const followsUp = session.sends === "followUps" && plan.move !== "edit" && !this.#resends;
-    const parent = stolen ?? (followsUp ? own : undefined);
+    const call = callAbout(stolen ?? own, plan);
+    const parent = stolen ?? (followsUp || !generates(call) ? own : undefined);
+    if (call.kind === "delete" && !stolen) this.#forget(own as Answered);
     // Every conversation opens alike, so that only the right keys keep them apart.
     const added: SimItem = { type: "message", text: own ? `asked:${id}` : "hello" };
     const earlier = (own?.context ?? []).map((item) => ({ ...item, id: undefined }));
     const context = [...(plan.move === "edit" ? edit(earlier) : earlier), added];
-    const request = TurnRequest.of({
+    const body = {
       model: session.model,
       input: parent ? [added] : context,
       previous_response_id: parent?.id,
       store: session.store ? undefined : false,
-      generate: plan.move === "prewarm" ? false : undefined,
+      generate: plan.move === "prewarm" && call === CREATE ? false : undefined,
       client_metadata: own?.accountId && { [TURN_STATE]: own.accountId },
-    });
+    };
+    const request = TurnRequest.of(generates(call) ? body : {});
     const turn: SimTurn = {
       id,
       plan,
       session,
+      call,
       startedAt: world.clock.now,
       context,
       parent,
@@ -63,6 +67,10 @@ export class Session {
     new ClientTurn(world, turn, (answer) => this.#goOn(answer)).start(this.#gateway, request, this.#name);
   }
 
+  #forget(answer: Answered): void {
+    this.#answers.splice(this.#answers.indexOf(answer), 1);
+  }
+
   #goOn(answer: Answered | undefined): void {
     this.#resends = !answer && Math.random() < 0.5;
     if (answer) for (const list of [this.#answers, this.#world.answered]) list.push(answer);
@@ -70,6 +78,19 @@ export class Session {
     if (gapMs === -1) this.#send();
     else if (gapMs !== undefined) this.#world.clock.after(gapMs, () => this.#send());
   }
+}
+
+function callAbout(response: Answered | undefined, { call: kind }: TurnPlan): Call {
+  if (!kind || !response) return CREATE;
+  if (kind === "compact") return { kind, method: "POST", path: "/responses/compact", streams: false };
+  const responseId = response.id;
+  return {
+    kind,
+    method: kind === "delete" ? "DELETE" : "GET",
+    path: `/responses/${responseId}`,
+    streams: false,
+    responseId,
+  };
 }
 
 /** Drops one item, or changes its text and not its length. */

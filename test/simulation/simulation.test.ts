@@ -12,7 +12,8 @@ const sabotage = vi.hoisted(() => new Map());
 vi.mock("@turnpike/policies", async (importOriginal) => {
   const real = await importOriginal();
   const names =
-    "selectAccount negotiateDeflate recoverFirstFrame completedGate noReplayAfterOutput deadline expandHistory";
+    "selectAccount negotiateDeflate recoverFirstFrame completedGate noReplayAfterOutput deadline expandHistory " +
+    "admit ownStoredResponses";
   const breakable =
     (name) =>
     (...options) => {
@@ -24,7 +25,7 @@ vi.mock("@turnpike/policies", async (importOriginal) => {
 
 afterEach(() => sabotage.clear());
 
-describe("the default pipeline, simulated", { timeout: 120_000 }, () => {
+describe("the default pipeline, simulated", () => {
   it("keeps its five promises through every kind of fault and ending", async () => {
     const { tally, failure } = await search({ seed: 1, count: 2000 });
     expect(failure).toBeUndefined();
@@ -33,6 +34,8 @@ describe("the default pipeline, simulated", { timeout: 120_000 }, () => {
       ...["completed", "completed after a fault", "incomplete", "failed", "cancelled"].map(
         (ending) => `turns ${ending}`,
       ),
+      ...["compact", "retrieve", "delete"].flatMap((call) => [`${call} calls completed`, `${call} calls failed`]),
+      "turns over budget",
       "deltas of the client's own",
       "deltas made from a full input",
       "follow-ups rebuilt from history",
@@ -49,7 +52,7 @@ describe("the default pipeline, simulated", { timeout: 120_000 }, () => {
 });
 
 const leftOut = () => (next) => next;
-const before = (change) => (policy) => (next) => {
+const changingTurn = (change) => (policy) => (next) => {
   const handler = policy(next);
   return (turn) => handler(change(turn));
 };
@@ -58,12 +61,18 @@ const replaysAfterOutput = (policy) => (next) =>
   policy((turn) =>
     next(turn).pipe(retry({ count: 1, delay: (error) => (turn.record.committed ? [0] : throwError(() => error)) })),
   );
+const asIfAboutNothing = (turn) => ({ ...turn, call: { ...turn.call, responseId: undefined } });
 const neverCancels = (events) =>
   new Observable((subscriber) => void events.pipe(tap(subscriber)).subscribe({ error() {} }));
 
-describe("the simulation", { timeout: 120_000 }, () => {
+describe("the simulation", () => {
   it.each([
-    ["selectAccount", "forgets the accounts that have failed", 3, before((turn) => ({ ...turn, excluded: undefined }))],
+    [
+      "selectAccount",
+      "forgets the accounts that have failed",
+      3,
+      changingTurn((turn) => ({ ...turn, excluded: undefined })),
+    ],
     ["selectAccount", "does not pass a cancellation on", 5, inside(neverCancels)],
     ["negotiateDeflate", "never redials", 3, () => (next) => (turn) => next({ ...turn, offersDeflate: true })],
     ["recoverFirstFrame", "never tries again", 3, leftOut],
@@ -71,6 +80,8 @@ describe("the simulation", { timeout: 120_000 }, () => {
     ["noReplayAfterOutput", "replays after output", 2, replaysAfterOutput],
     ["deadline", "never expires", 1, (_policy, rebuild) => rebuild({ turnMs: 3_600_000 })],
     ["expandHistory", "passes follow-ups on as they came", 4, leftOut],
+    ["ownStoredResponses", "lets any client call any account", 4, changingTurn(asIfAboutNothing)],
+    ["admit", "ignores budgets", 5, leftOut],
   ])("catches %s when it %s, as a breach of promise %i", async (name, _how, promise, breakIt) => {
     sabotage.set(name, breakIt);
     expect((await search({ seed: 1, count: 2000 })).failure?.violation).toContain(`Promise ${promise} is broken`);

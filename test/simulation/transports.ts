@@ -1,4 +1,4 @@
-import { type Handler, type RoutedTurn, sessionOf, type TurnEvent, upstreamBody } from "@turnpike/core";
+import { generates, type Handler, type RoutedTurn, sessionOf, type TurnEvent, upstreamBody } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { type Connection, Exchange } from "./exchange.js";
 import { Upstream } from "./upstream.js";
@@ -26,7 +26,7 @@ export class Transports {
   #transport(leg: Leg): Handler<RoutedTurn> {
     return (turn) =>
       new Observable((subscriber) => {
-        const send = this.#open(turn);
+        const send = this.#open(turn, leg);
         subscriber.add(() => {
           send.isOpen = false;
           send.endedAt = this.#world.clock.now;
@@ -43,7 +43,7 @@ export class Transports {
       });
   }
 
-  #open(routed: RoutedTurn): Send {
+  #open(routed: RoutedTurn, leg: Leg): Send {
     const world = this.#world;
     const turn = world.turn(routed);
     const last = turn.sends.at(-1);
@@ -52,6 +52,7 @@ export class Transports {
     if (last?.isOpen) world.broke(5, turn, "it was sent again while its last send was open");
     if (last && !last.fault) world.broke(3, turn, "a send that nothing was wrong with was given up");
     if (turn.sends.length >= world.schedule.maxSends) world.broke(3, turn, "it overran its sends");
+    if (leg === "websocket" && !turn.call.streams) world.broke(3, turn, "a call that needs HTTP went to a socket");
     const account = world.account(routed.account);
     const send: Send = {
       account,
@@ -60,6 +61,7 @@ export class Transports {
       isDelta: false,
       isOpen: true,
       endedAt: 0,
+      isAnswered: false,
       said: [],
     };
     turn.sends.push(send);
@@ -75,7 +77,9 @@ export class Transports {
     const connection =
       cached?.key === key ? cached : { isSocket, key, isNew: true, isDead: false, lastResponseId: undefined };
     turn.record.note({ socket: connection.isNew ? "new" : "reused", credentials });
-    const body = JSON.parse(String(Buffer.concat(upstreamBody(turn, leg, connection.lastResponseId).chunks)));
+    const body = generates(turn.call)
+      ? JSON.parse(String(Buffer.concat(upstreamBody(turn, leg, connection.lastResponseId).chunks)))
+      : {};
     send.isDelta = body.previous_response_id !== undefined;
     const release = (): void => {
       connection.isNew = false;

@@ -1,4 +1,4 @@
-import { type EventJson, TURN_STATE } from "@turnpike/core";
+import { type EventJson, generates, TURN_STATE } from "@turnpike/core";
 import type { Send, SimItem, SimTurn, World } from "./world.js";
 
 export interface Body {
@@ -9,16 +9,10 @@ export interface Body {
   readonly client_metadata?: Readonly<Record<string, string>>;
 }
 
-interface Kept {
-  readonly context: readonly SimItem[];
-  /** The account that can load it. Without one, only its socket has it. */
-  readonly storedOn: string | undefined;
-}
-
 /** The model behind every account: it works out the context that a request gives it, and answers. */
 export class Upstream {
   readonly #world: World;
-  readonly #responses = new Map<string, Kept>();
+  readonly #contexts = new Map<string, readonly SimItem[]>();
 
   constructor(world: World) {
     this.#world = world;
@@ -27,16 +21,21 @@ export class Upstream {
   /** The context that the model sees, which must be the one that the client meant. */
   read(turn: SimTurn, { account }: Send, body: Body, lastResponseId: string | undefined): readonly SimItem[] {
     const parentId = body.previous_response_id;
-    const parent = parentId === undefined ? undefined : this.#responses.get(parentId);
-    if (parentId !== undefined && parentId !== lastResponseId && parent?.storedOn !== account.id)
+    const { storedOn } = this.#world;
+    if (parentId !== undefined && parentId !== lastResponseId && storedOn.get(parentId) !== account.id)
       this.#world.broke(4, turn, "a delta went to a connection that never had its parent");
     if (turn.parent && turn.parent.client !== turn.session.client)
-      this.#world.broke(4, turn, "a follow-up to another client's response went upstream");
+      this.#world.broke(4, turn, "a turn that names another client's response went upstream");
+    if (!generates(turn.call)) {
+      if (turn.parent?.accountId !== account.id)
+        this.#world.broke(4, turn, "it went to an account that lacks its response");
+      return [];
+    }
     const state = body.client_metadata?.[TURN_STATE];
     if (state !== undefined && state !== account.id)
       this.#world.broke(4, turn, "another account's turn state went upstream");
 
-    const context = [...(parent?.context ?? []), ...body.input];
+    const context = [...(this.#contexts.get(parentId ?? "") ?? []), ...body.input];
     const counts = ({ type }: SimItem): boolean => type !== "reasoning" || !turn.session.hadReasoningRejected;
     const [seen, meant] = [context, turn.context].map((items) => textOf(items.filter(counts)));
     if (seen !== meant) this.#world.broke(4, turn, `the model saw [${seen}] in place of [${meant}]`);
@@ -46,7 +45,8 @@ export class Upstream {
   /** Records a response as it ends. */
   keep(id: string, { account, said }: Send, body: Body, context: readonly SimItem[]): void {
     const isStored = account.plan.stores && body.store !== false && body.generate !== false;
-    this.#responses.set(id, { context: [...context, ...said], storedOn: isStored ? account.id : undefined });
+    this.#contexts.set(id, [...context, ...said]);
+    if (isStored) this.#world.storedOn.set(id, account.id);
   }
 }
 
@@ -55,7 +55,8 @@ export function textOf(items: readonly SimItem[]): string {
 }
 
 /** The events of an answer before its terminal one. */
-export function answerTo({ plan }: SimTurn, { account }: Send, id: string): EventJson[] {
+export function answerTo({ plan, call }: SimTurn, { account }: Send, id: string): EventJson[] {
+  if (!call.streams) return [];
   const events: EventJson[] = [
     { type: "response.created", response: { id } },
     { type: "response.metadata", headers: { [TURN_STATE]: account.id } },

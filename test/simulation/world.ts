@@ -1,4 +1,4 @@
-import { DEFAULT_TIMEOUTS, type Timeouts, type TurnSummary } from "@turnpike/core";
+import { type Call, DEFAULT_TIMEOUTS, type Timeouts, type TurnSummary } from "@turnpike/core";
 import { Clock } from "./clock.js";
 import type { FaultKind } from "./faults.js";
 import type { AccountPlan, Schedule, SessionPlan, TurnPlan } from "./schedule.js";
@@ -10,6 +10,8 @@ export const TIMEOUTS: Timeouts = {
   idleMs: 1000,
   queueMs: 2000,
 };
+
+export const USAGE = { input_tokens: 7, output_tokens: 3, total_tokens: 10 } as const;
 
 /** An input or output item. Its `text` is all that the model takes from it. */
 export interface SimItem {
@@ -41,6 +43,8 @@ export interface Send {
   isDelta: boolean;
   isOpen: boolean;
   endedAt: number;
+  /** Whether the upstream ended it with an answer, and so with its usage. */
+  isAnswered: boolean;
   /** The items that it has finished. */
   readonly said: SimItem[];
 }
@@ -58,9 +62,11 @@ export interface SimTurn {
   readonly id: string;
   readonly plan: TurnPlan;
   readonly session: SessionPlan & { hadReasoningRejected: boolean };
+  readonly call: Call;
   readonly startedAt: number;
   /** What the client means the model to see. */
   readonly context: readonly SimItem[];
+  /** The response that it follows, fetches or deletes. */
   readonly parent: Answered | undefined;
   readonly sends: Send[];
   readonly rows: TurnSummary[];
@@ -78,6 +84,8 @@ export class World {
   readonly accounts: readonly SimAccount[];
   readonly turns = new Map<string, SimTurn>();
   readonly answered: Answered[] = [];
+  /** The account that keeps each stored response. */
+  readonly storedOn = new Map<string, string>();
   /** The first promise that was broken. */
   violation: string | undefined;
 
