@@ -1,4 +1,5 @@
 // What the command line shares with the gateway. None of it is public.
+export { inheritOwner, makeFolder } from "@turnpike/stores";
 export { createAccounts } from "./accounts.js";
 export { ConfigError } from "./config/config-error.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./config/config-file.js";

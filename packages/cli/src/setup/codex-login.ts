@@ -1,13 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { chmod, mkdir, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { inheritOwner, makeFolder } from "@turnpike/gateway/internal";
 
 /** Runs `codex login` in a folder of its own, so the user's Codex stays as it is. Only a success replaces `authFile`. */
 export async function codexLogin(authFile: string, args: readonly string[]): Promise<void> {
   const target = await realpath(authFile).catch(() => authFile);
-  await mkdir(dirname(target), { recursive: true, mode: 0o700 });
+  makeFolder(dirname(target), 0o700);
   const home = await mkdtemp(join(dirname(target), ".login-"));
   try {
     // Codex may otherwise put the login in the system's keyring.
@@ -16,6 +17,7 @@ export async function codexLogin(authFile: string, args: readonly string[]): Pro
     const written = join(home, "auth.json");
     if (!existsSync(written)) throw new Error('"codex login" ended without saving a login. Nothing was changed.');
     await chmod(written, 0o600);
+    inheritOwner(written, existsSync(target) ? target : dirname(target));
     await rename(written, target);
   } finally {
     await rm(home, { recursive: true, force: true });

@@ -1,7 +1,8 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { AccountOptions } from "@turnpike/gateway";
-import { ConfigError, checkConfig, hashKey, newKey } from "@turnpike/gateway/internal";
+import { ConfigError, checkConfig, hashKey, inheritOwner, makeFolder, newKey } from "@turnpike/gateway/internal";
 import { parse, stringify } from "yaml";
 import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { DEFAULT_CONFIG_FILE } from "../find-config.js";
@@ -20,9 +21,11 @@ export async function writeFirstConfig(
     process.env,
     (problems) => new ConfigError(problems),
   );
-  await mkdir(dirname(file), { recursive: true });
+  makeFolder(dirname(file));
+  const isNew = !existsSync(file);
   const content = file.endsWith(".json") ? `${JSON.stringify(parse(text), null, 2)}\n` : text;
   await writeFile(file, content, { flag: replace ? "w" : "wx", mode: 0o600 });
+  if (isNew) inheritOwner(file);
   console.log(nextSteps(file, accounts, key));
 }
 

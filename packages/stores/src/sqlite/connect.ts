@@ -1,7 +1,8 @@
-import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import Database from "libsql";
+import { inheritOwner, makeFolder } from "../ownership.js";
 import { migrate, schemaVersion, UnusableFileError } from "./schema.js";
 
 /** SQLite waits for another writer on the event loop, so it may only wait briefly. */
@@ -15,12 +16,13 @@ export function isBusy(error: unknown): boolean {
   return codeOf(error).startsWith("SQLITE_BUSY");
 }
 
-/** Opens a file that only this user can read. SQLite gives its side files the same mode. */
+/** Opens a file that only its owner can read. SQLite gives its side files the same mode and owner. */
 export function openPrivate(path: string): Database.Database {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeFolder(dirname(path), 0o700);
   try {
     // Never open a file that exists: closing it would drop the locks that SQLite holds on it in this process.
     writeFileSync(path, "", { flag: "wx", mode: 0o600 });
+    inheritOwner(path);
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
     const { mode } = statSync(path);
