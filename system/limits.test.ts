@@ -30,9 +30,11 @@ it.for(["websocket", "sse"])("refuses what 24 %s requests of 128 MiB have over t
   const codes = [];
   await gateway.withstand(4 * 1024, async () => {
     for (const client of clients) client.turn(body).then(({ error }) => codes.push(error?.code));
-    // Each is refused, or whole and on its way up. The rest is the other client's few bytes.
+    // Each is refused, or whole and on its way up.
     const isSettled = async () =>
-      Math.floor((await gateway.gauge("in_flight_bytes")) / MIB) === (24 - codes.length) * 128;
+      (await (await gateway.fetch("/metrics")).text()).includes(
+        `turnpike_account_running_turns{account="a"} ${24 - codes.length}\n`,
+      );
     await waitFor(isSettled, 100_000);
   });
   expect(new Set(codes)).toEqual(new Set(["gateway_busy"]));

@@ -47,6 +47,30 @@ it.each(["websocket", "sse"])(
   },
 );
 
+it.each([
+  ["plain", FRAME.first],
+  ["deflated", FRAME.first | 0x40],
+])("keeps nothing of a refused %s message while its client stays connected", async (_, first) => {
+  const gateway = await spawnLimited({ limits: { maxInFlight: "64MiB" } });
+  const before = await gateway.usage();
+  const { socket, pour, receives } = await rawSocket(gateway);
+  socket.allowHalfOpen = true;
+  socket.write(frame(first, "{"));
+  await pour(frame(FRAME.more, Buffer.alloc(MIB / 2)), 120);
+  await receives(closeFrame(1013, "gateway_busy"));
+  expect((await gateway.usage()).liveBytes - before.liveBytes).toBeLessThan(28 * MIB);
+});
+
+it("counts an HTTP body whole, or refuses it, once a sixteenth of it has come", async () => {
+  const gateway = await spawnLimited({ limits: { maxInFlight: "32MiB" } });
+  const [first, second] = [1, 2].map(() => rawRequest(gateway, "POST", `content-length: ${16 * MIB}`));
+  await first.pour(Buffer.alloc(MIB), 1);
+  await waitFor(async () => (await gateway.gauge("in_flight_bytes")) === 16 * MIB);
+  await second.pour(Buffer.alloc(MIB), 1);
+  await second.receives("gateway_busy");
+  expect(first.received()).toBe("");
+});
+
 it("spends nothing on 200 uploads that announce 256 MiB and send almost none of it", async () => {
   const gateway = await spawnLimited();
   await gateway.withstand(64, async () => {

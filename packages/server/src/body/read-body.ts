@@ -5,8 +5,11 @@ import type { EndpointSettings } from "../options.js";
 import { tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
 import { contentCoding } from "./content-coding.js";
 
-/** A body gets its one buffer once this share of it has come, so that announcing a length costs the gateway nothing. */
-const EARNEST_SHARE = 1 / 16;
+/**
+ * An upload counts whole, and gets its one buffer, once this share of it has come. So announcing a length costs the
+ * gateway nothing, and an upload that has no room is refused before much of it is held.
+ */
+export const EARNEST_SHARE = 1 / 16;
 
 /** Reads and decodes a request's body, holding its size in `lease`. @throws TurnFailure */
 export async function readBody(request: HttpRequest, settings: EndpointSettings, lease: Lease): Promise<Buffer> {
@@ -41,8 +44,9 @@ function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings,
     };
     const onData = (chunk: Buffer): void => {
       length += chunk.length;
+      const counted = length >= announced * EARNEST_SHARE ? Math.max(length, announced) : length;
       if (length > limits.maxMessageBytes) fail(tooLarge(limits.maxMessageBytes));
-      else if (!lease.resize(length)) fail(tooManyBytesInFlight());
+      else if (!lease.resize(counted)) fail(tooManyBytesInFlight());
       else if (whole) whole.set(chunk, length - chunk.length);
       else keep(chunk);
     };

@@ -141,6 +141,36 @@ describe("a client's socket", () => {
     await waitFor(() => gateway.endpoints.stats().inFlightBytes >= MIB);
   });
 
+  it("has a large frame counted whole, or refused, once a sixteenth of it has come", async () => {
+    const gateway = await serve(answer, { limits: { maxInFlightBytes: 32 * MIB } });
+    const begin = async () => {
+      const client = await dial(gateway);
+      client.wire.write(Buffer.from([0x81, 0xff, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0]));
+      client.wire.write(Buffer.alloc(2 * MIB));
+      return client;
+    };
+    await begin();
+    await waitFor(() => gateway.endpoints.stats().inFlightBytes === 16 * MIB);
+    const second = await begin();
+    expect(await second.closed).toBe(1013);
+    expect(second.events).toMatchObject([{ status: 503, error: { code: "gateway_busy" } }]);
+  });
+
+  it("reads large frames and fragments intact when they follow each other with no gap", async () => {
+    const gateway = await serve(answer);
+    const { socket, wire } = await dial(gateway);
+    const inputs = [2 * MIB, 3, MIB + 1, 4 * MIB].map((bytes) => randomBytes(bytes).toString("base64"));
+    const messages = inputs.map((input) => JSON.stringify({ type: "response.create", input }));
+    wire.cork();
+    for (const message of messages.slice(0, 3)) socket.send(message);
+    socket.send(messages[3].slice(0, 2 * MIB), { fin: false });
+    socket.ping();
+    socket.send(messages[3].slice(2 * MIB));
+    wire.uncork();
+    await gateway.call(3);
+    expect(gateway.calls.map(({ turn }) => inputs.indexOf(turn.request.get("input")))).toEqual([0, 1, 2, 3]);
+  });
+
   it("is not read while it sends frames and leaves their answers unread", async () => {
     const gateway = await serve(answer);
     const { socket, events } = await dial(gateway);

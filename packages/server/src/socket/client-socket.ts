@@ -8,7 +8,7 @@ import type { Connection, Registry } from "../registry.js";
 import { Lanes } from "./lanes.js";
 import type { SocketFacts } from "./socket-turn.js";
 import { UploadMeter } from "./upload-meter.js";
-import { inflateMessage, inflateWith } from "./ws-seam.js";
+import { inflateMessage, readWith } from "./ws-seam.js";
 
 /** Any byte from the client is an answer, since its pong waits behind its upload. */
 const MAX_UNANSWERED_PINGS = 3;
@@ -28,6 +28,7 @@ export class ClientSocket implements Connection {
   readonly #lanes: Lanes;
   readonly #upload: UploadMeter;
   #socket: WebSocket | undefined;
+  #dropMessage: (() => void) | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #unansweredPings = 0;
   #readWhileBehind = 0;
@@ -52,7 +53,10 @@ export class ClientSocket implements Connection {
 
   open(socket: WebSocket): void {
     this.#socket = socket;
-    inflateWith(socket, (message) => this.#inflate(message));
+    this.#dropMessage = readWith(socket, {
+      reserve: (bytes) => this.#reserve(bytes),
+      inflate: (message) => this.#inflate(message),
+    });
     const end = (): void => this.#end();
     const onControl = (payload: Buffer): void => this.#countControl(payload);
     this.#wire.prependListener("data", (chunk: Buffer) => this.#count(chunk.length)).on("end", end);
@@ -79,6 +83,12 @@ export class ClientSocket implements Connection {
     this.#unansweredPings = 0;
     const failure = !this.#ended && this.#upload.countBytes(bytes);
     if (failure) this.#closeFor(failure);
+  }
+
+  #reserve(bytes: number): boolean {
+    const failure = this.#upload.reserve(bytes);
+    if (failure) this.#closeFor(failure);
+    return !failure;
   }
 
   #countControl(payload: Buffer): void {
@@ -143,6 +153,7 @@ export class ClientSocket implements Connection {
     this.#close(CLOSE_CODES[failure.status ?? 0], failure.code);
     // `ws` would go on gathering the message while it waits for the client's close frame.
     this.#wire.removeAllListeners("data").resume().end();
+    this.#dropMessage?.();
   }
 
   #close(code: number | undefined, reason: string | undefined): void {

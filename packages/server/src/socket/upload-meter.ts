@@ -21,7 +21,12 @@ export class UploadMeter {
 
   countBytes(bytes: number): TurnFailure | undefined {
     this.#bytes += bytes;
-    const fits = this.#bytes <= Math.max(UNCOUNTED_BYTES, this.lease.size) || this.lease.resize(this.#bytes);
+    return this.reserve(this.#bytes);
+  }
+
+  /** Holds room for a message of at least this size. */
+  reserve(bytes: number): TurnFailure | undefined {
+    const fits = bytes <= Math.max(UNCOUNTED_BYTES, this.lease.size) || this.lease.resize(bytes);
     return fits ? undefined : tooManyBytesInFlight();
   }
 
