@@ -1,4 +1,6 @@
 // What the command line shares with the gateway. None of it is public.
+
+export { limitUnauthenticated } from "@turnpike/server";
 export { inheritOwner, makeFolder } from "@turnpike/stores";
 export { createAccounts } from "./accounts.js";
 export { ConfigError } from "./config/config-error.js";

@@ -4,3 +4,4 @@ export { createFetch } from "./fetch.js";
 export type { EndpointOptions, EndpointSettings } from "./options.js";
 export type { PipelineParts } from "./pipeline-parts.js";
 export { createPipelineState } from "./pipeline-state.js";
+export { limitUnauthenticated } from "./unauthenticated.js";

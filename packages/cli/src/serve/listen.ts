@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import type { Address } from "@turnpike/gateway/internal";
+import { type Address, limitUnauthenticated } from "@turnpike/gateway/internal";
 import { urlOf } from "../address.js";
 
 /** Longer than a load balancer's usual minute, so that it is never Turnpike that closes a connection about to be used. */
@@ -17,7 +17,18 @@ const CAUSES: Readonly<Record<string, string>> = {
 
 /** Node's limit on a whole request is off, since it would cut a long upload. The gateway has its own. */
 export function httpServer(listener: RequestListener): Server {
-  return createServer({ requestTimeout: 0, headersTimeout: 60_000, keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  const server = createServer({ requestTimeout: 0, headersTimeout: 60_000, keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  // As many as the backlog, so that keyed clients which all connect at once do not push each other out.
+  limitUnauthenticated(server, Math.min(BACKLOG, Math.floor(descriptorLimit() / 4)));
+  return server;
+}
+
+/** Windows reports none, and other systems may report `unlimited`. */
+function descriptorLimit(): number {
+  // Otherwise the report looks up a name for the address of each open socket.
+  Object.assign(process.report, { excludeNetwork: true });
+  const { userLimits } = process.report.getReport() as { userLimits?: { open_files: { soft: number | string } } };
+  return Number(userLimits?.open_files.soft) || Number.POSITIVE_INFINITY;
 }
 
 /** Resolves with the server's URL. `setting` is where the operator can change the address. */

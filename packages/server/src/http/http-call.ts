@@ -15,6 +15,7 @@ import { shuttingDown } from "../refusals.js";
 import type { Connection, Registry } from "../registry.js";
 import { routeCall } from "../routes.js";
 import { TurnRun } from "../turn-run.js";
+import { noteAuthenticated } from "../unauthenticated.js";
 import { corsHeaders, preflightHeaders } from "./cors.js";
 import { HttpReply } from "./http-reply.js";
 import type { HttpRequest, HttpResponse } from "./messages.js";
@@ -60,6 +61,7 @@ export class HttpCall {
       if (registry.draining) throw shuttingDown();
       const client = await (known ?? registry.options.authenticate({ headers }));
       if (this.#over) return;
+      noteAuthenticated(this.#request.socket);
       const lease = this.#enter(client);
       const settings = registry.options.settings();
       const hasBody = call.kind === "create" || call.kind === "compact";

@@ -5,6 +5,7 @@ import { type ServerOptions, WebSocketServer } from "ws";
 import { shuttingDown } from "../refusals.js";
 import type { Registry } from "../registry.js";
 import { routeUpgrade } from "../routes.js";
+import { noteAuthenticated } from "../unauthenticated.js";
 import { ClientSocket } from "./client-socket.js";
 
 /** `ws` keeps its limit in 32 bits, and reads an overflow as no limit. */
@@ -41,6 +42,7 @@ export async function serveUpgrade(
     if (registry.draining) throw shuttingDown();
     const client = await registry.options.authenticate({ headers });
     if (wire.destroyed) return;
+    noteAuthenticated(wire);
     const socket = new ClientSocket(wire, { registry, client, connectionId, headers: allowedFromClient(headers) });
     registry.add(socket);
     const { maxMessageBytes } = registry.options.settings().limits;
