@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { connect, createServer, Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { createServer as createTlsServer } from "node:tls";
 import { startConnectProxy, startMockUpstream, TEST_CA } from "@turnpike/testkit";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import WebSocket from "ws";
 import { TEST_CERTIFICATE, TEST_KEY } from "../../../testkit/src/mock/certificate.js";
 import { createAccount, createNetwork } from "../index.js";
@@ -68,6 +68,20 @@ describe("every kind of upstream call", () => {
     const { port, tunnels } = await startProxy();
     expect(await callsThrough({ proxy: `http://me:p%40ss@127.0.0.1:${port}` }, { tls })).toEqual(ALL_ARRIVE);
     expect(tunnels.length).toBeGreaterThanOrEqual(MIN_TUNNELS);
+  });
+
+  it.each([
+    ["plain", { caFile: undefined }, { tls: false }, 2000],
+    ["TLS", { caFile: undefined }, {}, 2000],
+    ["with a private CA", {}, {}, 2000],
+    ["under a short timeout", {}, { connectTimeoutMs: 4500 }, 1500],
+  ])("gives each address of a host time to answer from afar: %s", async (_, settings, options, expectedMs) => {
+    const connecting = vi.spyOn(Socket.prototype, "connect");
+    onTestFinished(() => connecting.mockRestore());
+    await callsThrough(settings, options);
+    const given = connecting.mock.calls.map((args) => args.flat()[0].autoSelectFamilyAttemptTimeout);
+    expect(given.length).toBeGreaterThanOrEqual(2);
+    expect(new Set(given)).toEqual(new Set([expectedMs]));
   });
 
   it("goes through an https proxy", async () => {

@@ -14,8 +14,8 @@ export interface NetworkOptions {
 
 /** Connections to upstreams. Keep one across reloads, so that kept-alive connections outlive them. */
 export interface Network {
-  /** For a WebSocket. It is `undefined` where Node's default will do: no proxy and no private CA. */
-  agentFor(route: Route): HttpAgent | undefined;
+  /** For a WebSocket. */
+  agentFor(route: Route): HttpAgent;
   dispatcherFor(route: Route): Undici.Dispatcher;
   /** Has `close` wait for work that must not be cut short, such as spending a refresh token and saving the new one. */
   keepOpenFor<Result>(work: Promise<Result>): Promise<Result>;
@@ -25,6 +25,8 @@ export interface Network {
 
 /** Longer than most tool calls, and shorter than the minute after which many load balancers drop a connection. */
 const KEEP_ALIVE_MS = 50_000;
+/** Node gives up on one address of a host after 250 ms, which is less than the round trip to a far upstream. */
+const ADDRESS_ATTEMPT_MS = 2000;
 
 /** Loading undici is a large part of start-up, and a gateway that only uses sockets never needs it. */
 function loadUndici(): typeof Undici {
@@ -33,18 +35,25 @@ function loadUndici(): typeof Undici {
 
 /** WebSockets and HTTP calls connect through one function, so a proxy or a CA cannot apply to only one of them. */
 export function createNetwork({ connectTimeoutMs = DEFAULT_TIMEOUTS.connectMs }: NetworkOptions = {}): Network {
+  // A short timeout must still leave time for the next address.
+  const tcp = { autoSelectFamilyAttemptTimeout: Math.min(ADDRESS_ATTEMPT_MS, Math.ceil(connectTimeoutMs / 3)) };
   const connectors = perRoute(({ proxy, ca }) => {
     const secureContext = ca === undefined ? undefined : trusting(ca);
-    const direct = loadUndici().buildConnector({ timeout: connectTimeoutMs, secureContext });
+    const direct = loadUndici().buildConnector({ ...tcp, timeout: connectTimeoutMs, secureContext });
     return proxy === undefined ? direct : throughProxy(new URL(proxy), direct, connectTimeoutMs);
   });
-  const agents = perRoute((route) => agentOn(connectors.get(route), new URL(route.baseUrl).protocol));
+  const agents = perRoute((route) => {
+    const { protocol } = new URL(route.baseUrl);
+    const agent = protocol === "https:" ? new HttpsAgent(tcp) : new HttpAgent(tcp);
+    const needsConnector = route.proxy !== undefined || route.ca !== undefined;
+    return needsConnector ? connectingWith(agent, connectors.get(route), protocol) : agent;
+  });
   const dispatchers = perRoute(
     (route) => new (loadUndici().Agent)({ connect: connectors.get(route), keepAliveTimeout: KEEP_ALIVE_MS }),
   );
   const awaited = new Set<Promise<unknown>>();
   return {
-    agentFor: (route) => (route.proxy === undefined && route.ca === undefined ? undefined : agents.get(route)),
+    agentFor: agents.get,
     dispatcherFor: dispatchers.get,
     keepOpenFor: (work) => {
       awaited.add(work);
@@ -57,12 +66,12 @@ export function createNetwork({ connectTimeoutMs = DEFAULT_TIMEOUTS.connectMs }:
   };
 }
 
-function agentOn(connect: Undici.buildConnector.connector, protocol: string): HttpAgent {
+function connectingWith(agent: HttpAgent, connect: Undici.buildConnector.connector, protocol: string): HttpAgent {
   const createConnection = (
     { host, port }: { host: string; port: number | string },
     done: (error: Error | null, socket: Duplex | null) => void,
   ): void => void connect({ protocol, host, hostname: host, port: String(port) }, done);
-  return Object.assign(protocol === "https:" ? new HttpsAgent() : new HttpAgent(), { createConnection });
+  return Object.assign(agent, { createConnection });
 }
 
 /** Routes that are alike share a value, though a reload makes new route objects. */
