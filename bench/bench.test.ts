@@ -38,12 +38,8 @@ describe("the check on each turn", () => {
   });
 });
 
-it.runIf(process.platform === "linux")(
-  "measures a row through the real gateway and the relay",
-  async () => {
-    const options = "--rows agent-sse --contenders turnpike,relay --runs 1 --seconds 0.05 --warm-up 0.05".split(" ");
-    const { stdout } = await promisify(execFile)("npm", ["run", "--silent", "bench", "--", ...options]);
-    expect(stdout).toMatch(/target 2×: (met|missed)\n +Turnpike +[\d.]+\n +Relay +[\d.]+/);
-  },
-  120_000,
-);
+it.runIf(process.platform === "linux")("measures a row through the real gateway and the relay", async () => {
+  const options = "--rows agent-sse --contenders turnpike,relay --runs 1 --seconds 0.05 --warm-up 0.05".split(" ");
+  const { stdout } = await promisify(execFile)("npm", ["run", "--silent", "bench", "--", ...options]);
+  expect(stdout).toMatch(/target 2×: (met|missed)\n +Turnpike +[\d.]+\n +Relay +[\d.]+/);
+});

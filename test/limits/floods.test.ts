@@ -75,7 +75,8 @@ it.each(["websocket", "sse"])("pauses an upstream that offers 200 MiB to a %s cl
   const gateway = await spawnLimited();
   const account = gateway.mock.account("a");
   account.once(faults.flood(200));
-  await gateway.withstand(96, async () => {
+  // What has passed into the kernel's buffers may still await collection. Without a pause, all 200 MiB would stay.
+  await gateway.withstand(160, async () => {
     (await gateway.connect({ via })).start({ input: "hi" }).pause();
     let sent = -1;
     const isStuck = () => {

@@ -90,7 +90,6 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       expect(holdsOfA().filter(({ until }) => until <= first.until + firstHoldMs / 2)).toHaveLength(1);
       expect((await Promise.all(turns)).map(({ text }) => text)).toEqual(Array(30).fill("Hello from b."));
     },
-    60_000,
   );
 
   it("runs other models on an account whose limit for one model is spent", async () => {

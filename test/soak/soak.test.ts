@@ -1,4 +1,4 @@
-import { PAIRS, type TestClient, transcript, userMessage } from "@turnpike/testkit";
+import { PAIRS, type TestClient, transcript, userMessage, waitFor } from "@turnpike/testkit";
 import { expect, it, onTestFinished } from "vitest";
 import { KIB, MIB, type ProcessUsage, spawnWatched, type WatchedGateway } from "../limits/watched-gateway.js";
 import { accountsOn, CLIENT_KEY, startMock } from "../support/index.js";
@@ -84,6 +84,7 @@ it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { 
   const seconds = (performance.now() - startedAt) / 1000;
   const samples = await Promise.all(sampling);
   await gateway.expectNothingHeld();
+  await waitFor(async () => (await gateway.usage()).timers <= atStart.timers);
   const atEnd = await gateway.usage();
   expect(await gateway.stop()).toBe(0);
 
@@ -117,7 +118,6 @@ it(`keeps every promise over ${TURNS} turns with one attempt in ten faulted`, { 
   expect(gateway.logs().filter(({ level }) => level === "error")).toEqual([]);
   for (const pair of pairs) expect(ledger.counts[pair], pair).toBeGreaterThan(TURNS / 10);
   expect(attemptsOf(TROUBLE_NAMES) / attemptsOf(pairs)).toBeCloseTo(0.1, 1);
-  expect(atEnd.timers).toBeLessThanOrEqual(atStart.timers);
 
   // A sample may catch a large answer in flight, so the lowest late one stands for what stays.
   const [early, late] = [samples.slice(2, SAMPLES / 2), samples.slice(-3)];

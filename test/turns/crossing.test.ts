@@ -89,7 +89,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(
       a.requests[0].body.input[0].content.every((part, index) => part.image_url === content[index].image_url),
     ).toBe(true);
-  }, 120_000);
+  });
 
   it("works over TLS, with events in fragments", async () => {
     const caFile = `${scratchDir({ "ca.pem": TEST_CA })}/ca.pem`;
@@ -119,7 +119,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(a.requests[0].sentBytes).toBeLessThan(100 * 2 ** 20);
     slow.resume();
     expect(countOf(await slow.result, "response.output_text.delta")).toBe(3200);
-  }, 120_000);
+  });
 
   it("drops a client that stays stalled for the idle time, and not the account", async () => {
     useSteadyClock();
