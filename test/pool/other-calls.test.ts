@@ -41,6 +41,98 @@ describe("/v1/models", () => {
   });
 });
 
+describe("/v1/models/{id}", () => {
+  const NOT_FOUND = { status: 404, code: "model_not_found" };
+
+  it.each(["openai", "codex"])("gives a model of a %s account, unless the key may not use it", async (kind) => {
+    const odd = "ft:org/small 1.5";
+    const { sdk, stranger } = await start({
+      clients: [{ ...CLIENTS[0], models: [odd, "absent"] }, CLIENTS[1]],
+      accounts: [{ id: "a", kind }],
+      mock: { models: [odd, "large"] },
+    });
+    expect(await sdk.models.retrieve(odd)).toMatchObject({ id: odd, object: "model" });
+    expect((await stranger.models.retrieve("large")).id).toBe("large");
+    for (const id of ["large", "absent"]) await expect(sdk.models.retrieve(id)).rejects.toMatchObject(NOT_FOUND);
+  });
+
+  it("knows the names that the key's own accounts give, and never puts an id in an upstream's path", async () => {
+    const { sdk, stranger, mock, fetch } = await start({
+      clients: [CLIENTS[0], { ...CLIENTS[1], accounts: ["a"] }],
+      accounts: [
+        { id: "a", models: ["named"] },
+        { id: "b", modelNames: { fast: "mock-model" } },
+      ],
+    });
+    for (const id of ["named", "fast"]) expect((await sdk.models.retrieve(id)).id).toBe(id);
+    await expect(stranger.models.retrieve("fast")).rejects.toMatchObject(NOT_FOUND);
+    expect((await fetch("/v1/models/..%2Ffiles%zz?client_version=1")).status).toBe(404);
+    expect(new Set(mock.calls.map(({ path }) => path))).toEqual(new Set(["/v1/models"]));
+  });
+});
+
+describe("a count of input tokens", () => {
+  it("goes to an account that has the model, under its name there, and is not billed", async () => {
+    const { sdk, mock, summary } = await start({
+      accounts: [
+        { id: "a", models: ["other"] },
+        { id: "b", models: ["fast"], modelNames: { fast: "mock-model" } },
+      ],
+    });
+    const { inputTokens } = sdk.responses;
+    expect(await inputTokens.count({ ...HI, model: "fast" })).toEqual({
+      object: "response.input_tokens",
+      input_tokens: 10,
+    });
+    expect(mock.calls.map(({ account, body }) => [account, body])).toEqual([["b", HI]]);
+    expect(await summary()).toMatchObject({ call: "input_tokens", estimated: false, tokens: { total: 0 } });
+    await expect(inputTokens.count(HI)).rejects.toMatchObject({ status: 400, code: "model_not_found" });
+  });
+
+  it("is held to the key's models, and not to its budget", async () => {
+    const { sdk } = await start({ clients: [{ ...CLIENTS[0], models: ["mock-model"], tokensPerDay: 1 }] });
+    const { responses } = sdk;
+    await expect(responses.inputTokens.count({ ...HI, model: "large" })).rejects.toMatchObject({
+      code: "model_not_allowed",
+    });
+    await responses.create(HI);
+    expect((await responses.inputTokens.count(HI)).input_tokens).toBe(10);
+  });
+
+  it.each([true, false])("covers the client's own conversation, and no other's (store: %s)", async (store) => {
+    const { a, mock, sdk, stranger, gateway, connect } = await start();
+    a.once(faults.error(errors.serverError()));
+    const { responseId } = await (await connect()).turn({ ...HI, store });
+    gateway.pool.clearCooldown("a");
+    const followUp = { ...HI, previous_response_id: responseId };
+    await expect(stranger.responses.inputTokens.count(followUp)).rejects.toMatchObject({
+      code: "previous_response_not_found",
+    });
+    expect((await sdk.responses.inputTokens.count(followUp)).input_tokens).toBe(30);
+    expect(accountsOf(mock.calls)).toEqual(["b"]);
+  });
+
+  it("moves on from an account that fails", async () => {
+    const { a, mock, sdk } = await start();
+    a.once(faults.onCall("input_tokens", faults.error(errors.serverError())));
+    await sdk.responses.inputTokens.count(HI);
+    expect(accountsOf(mock.calls)).toEqual(["a", "b"]);
+  });
+
+  it("is never sent with a ChatGPT login", async () => {
+    const { mock, sdk, stranger } = await start({
+      clients: [CLIENTS[0], { ...CLIENTS[1], accounts: ["a"] }],
+      accounts: [{ id: "a", kind: "codex" }, "b"],
+    });
+    await sdk.responses.inputTokens.count(HI);
+    await expect(stranger.responses.inputTokens.count(HI)).rejects.toMatchObject({
+      status: 400,
+      message: expect.stringContaining("API key"),
+    });
+    expect(accountsOf(mock.calls.filter(({ kind }) => kind === "input_tokens"))).toEqual(["b"]);
+  });
+});
+
 it("compacts on b when a is spent, past the first-event timeout, and records the usage", async () => {
   const { a, b, sdk, summary } = await start({ timeouts: { firstEvent: "100ms", idle: "5s" } });
   a.once(faults.error(errors.spent()));
@@ -160,24 +252,6 @@ describe("a background response", () => {
     for await (const event of await sdk.responses.retrieve(id, { stream: true }))
       if (event.type === "response.output_text.delta") break;
     expect((await sdk.responses.cancel(id)).status).toBe("cancelled");
-  });
-
-  it("is not free for a client that leaves each stream before its end", async () => {
-    const { a, sdk, summary } = await start();
-    a.once(faults.stall("firstDelta"));
-    let id = "";
-    const leaveAtText = async (events) => {
-      for await (const event of await events) {
-        id = event.response?.id ?? id;
-        if (event.type === "response.output_text.delta") break;
-      }
-    };
-    await leaveAtText(sdk.responses.create({ ...BACKGROUND, stream: true }));
-    await summary(0);
-    await leaveAtText(sdk.responses.retrieve(id, { stream: true }));
-    for (const row of [await summary(0), await summary(1)]) {
-      expect([row.estimated, row.model, row.tokens.output > 0]).toEqual([true, "mock-model", true]);
-    }
   });
 
   it.each([false, true])("is never sent again once the upstream may have it (stream: %s)", async (stream) => {

@@ -1,4 +1,4 @@
-import type { Account } from "@turnpike/core";
+import { type Account, hasInput } from "@turnpike/core";
 import type { AccountSettings } from "./account-settings.js";
 import { applyCodexRules, CODEX_DROPPED_FIELDS } from "./codex-body.js";
 
@@ -8,7 +8,7 @@ export function requestPreparer(settings: AccountSettings, isCodexBackend: boole
   const dropped = settings.dropFields ?? (isCodexBackend ? CODEX_DROPPED_FIELDS : []);
   const removals = Object.fromEntries(dropped.map((field) => [field, undefined]));
   return (request, call) => {
-    if (call.kind !== "create" && call.kind !== "compact") return request;
+    if (!hasInput(call)) return request;
     const model = upstreamNames.get(request.model);
     const prepared = request.with(model === undefined ? removals : { ...removals, model });
     return isCodexBackend ? applyCodexRules(prepared, call) : prepared;

@@ -1,6 +1,6 @@
 /** Which endpoint a turn is for. All but a streaming, foreground `create` go upstream over HTTP. */
 export interface Call {
-  readonly kind: "create" | "compact" | "models" | "retrieve" | "cancel" | "delete" | "input_items";
+  readonly kind: "create" | "compact" | "input_tokens" | "models" | "retrieve" | "cancel" | "delete" | "input_items";
   readonly method: "GET" | "POST" | "DELETE";
   /** Below the account's base URL, with its query: `/responses/resp_1/input_items?limit=5`. */
   readonly path: string;
@@ -8,6 +8,8 @@ export interface Call {
   readonly streams: boolean;
   /** The stored response that the call is about. */
   readonly responseId?: string;
+  /** The one model that a `models` call asks about. The upstream is still asked for its list. */
+  readonly modelId?: string;
 }
 
 /** The upstream leg streams whatever the client asked, so that one pipeline serves both. */
@@ -19,4 +21,9 @@ export const CREATE_IN_BACKGROUND: Call = { ...CREATE, streams: false };
 /** Whether the call runs a model, and so uses quota and budget. */
 export function generates({ kind }: Call): boolean {
   return kind === "create" || kind === "compact";
+}
+
+/** Whether the call has a body, with a model and its input. A count of tokens has one, though it generates nothing. */
+export function hasInput(call: Call): boolean {
+  return generates(call) || call.kind === "input_tokens";
 }

@@ -1,7 +1,7 @@
 export type { Account, Credentials, QuotaWindow, Route } from "./account.js";
 export type { AccountState, AccountStatus, PoolControl } from "./account-status.js";
 export { addPiece } from "./add-piece.js";
-export { type Call, CREATE, CREATE_IN_BACKGROUND, generates } from "./call.js";
+export { type Call, CREATE, CREATE_IN_BACKGROUND, generates, hasInput } from "./call.js";
 export type { Budget, Client, Price } from "./client.js";
 export { compose, fromOperator } from "./compose.js";
 export type { Continuation, Peer } from "./continuation.js";

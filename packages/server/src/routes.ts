@@ -1,14 +1,16 @@
+import { unescape as percentDecode } from "node:querystring";
 import { type Call, CREATE, refusal } from "@turnpike/core";
 
 /** The prefix is optional, and so is a slash at the end. */
 const TARGET = /^(?:\/v1(?:\/codex)?)?(\/[^?]*?)\/?(?:\?(.*))?$/;
 
-/** An id is nothing but letters, digits, `_` and `-`, so it cannot lead anywhere else on the upstream. */
+/** A response's id is only letters, digits, `_` and `-`, so it cannot lead elsewhere upstream. A model's never goes there. */
 const ROUTES: readonly (readonly [path: RegExp, kinds: Partial<Record<string, Call["kind"]>>])[] = [
   [/^\/responses$/, { POST: "create" }],
   [/^\/responses\/compact$/, { POST: "compact" }],
-  [/^\/models$/, { GET: "models" }],
-  [/^\/responses\/(?!input_tokens$)([\w-]{1,256})$/, { GET: "retrieve", DELETE: "delete" }],
+  [/^\/responses\/input_tokens$/, { POST: "input_tokens" }],
+  [/^\/models(?:\/(.{1,768}))?$/, { GET: "models" }],
+  [/^\/responses\/([\w-]{1,256})$/, { GET: "retrieve", DELETE: "delete" }],
   [/^\/responses\/([\w-]{1,256})\/cancel$/, { POST: "cancel" }],
   [/^\/responses\/([\w-]{1,256})\/input_items$/, { GET: "input_items" }],
 ];
@@ -28,6 +30,9 @@ export function routeCall(method: string | undefined, url = ""): Call {
     if (!match) continue;
     const kind = kinds[method ?? ""];
     if (kind === "create") return CREATE;
+    if (kind === "models" && match[1]) {
+      return { kind, method: "GET", path: "/models", streams: false, modelId: percentDecode(match[1]) };
+    }
     if (kind) return toCall({ kind, method: method as Call["method"], path, streams: false }, match[1], search);
     const allow = Object.keys(kinds).join(", ");
     throw refusal(405, "method_not_allowed", `This path takes ${allow}.`).with({ headers: { allow } });

@@ -1,5 +1,6 @@
 import {
   type Credentials,
+  hasInput,
   inPieces,
   joinBytes,
   PIECE_BYTES,
@@ -23,7 +24,7 @@ export async function buildRequest(turn: RoutedTurn, credentials: Credentials): 
   headers["accept-encoding"] = "identity";
   const path = baseUrl.slice(origin.length) + call.path;
   const request = { origin, path, method: call.method, headers, headersTimeout: 0, bodyTimeout: 0 };
-  if (call.kind !== "create" && call.kind !== "compact") return request;
+  if (!hasInput(call)) return request;
 
   let { chunks, byteLength } = upstreamBody(turn, "sse");
   headers["content-type"] = "application/json";

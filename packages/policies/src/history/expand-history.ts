@@ -1,7 +1,7 @@
 import {
   contentOf,
-  generates,
   type Handler,
+  hasInput,
   type OwnerStore,
   type Policy,
   parentNotFound,
@@ -42,7 +42,7 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
     defer(() => {
       const { call, client } = turn;
       if (call.kind === "delete" && call.responseId) history.forget(client.id, call.responseId);
-      if (!generates(call)) return next(turn);
+      if (!hasInput(call)) return next(turn);
       const parentId = turn.request.previousResponseId;
       const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => threadOf(turn));
       if (parentId === undefined || parent?.isStored === false) return follow(next, turn, history, parent);

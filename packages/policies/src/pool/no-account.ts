@@ -1,4 +1,4 @@
-import { type Account, generates, refusal, type Turn, TurnFailure } from "@turnpike/core";
+import { type Account, hasInput, refusal, type Turn, TurnFailure } from "@turnpike/core";
 import type { Hold } from "./account-health.js";
 import { healthiest, type Standing } from "./standing.js";
 
@@ -49,8 +49,9 @@ function lacksModel({ id }: Account, { record }: Turn): boolean {
 
 function lastingFailure(turn: Turn, eligible: readonly Standing[], now: number): TurnFailure {
   const isPinned = turn.continuation?.isPinned() === true;
-  if (eligible.length === 0 && !isPinned && generates(turn.call)) {
-    const message = `No account that this client may use serves the model "${turn.request.model.slice(0, 128)}".`;
+  if (eligible.length === 0 && !isPinned && hasInput(turn.call)) {
+    const which = turn.call.kind === "input_tokens" ? "with an API key " : "";
+    const message = `No account ${which}that this client may use serves the model "${turn.request.model.slice(0, 128)}".`;
     return refusal(400, "model_not_found", message, "model");
   }
   const earliest = (wanted: Hold["state"]): Hold | undefined =>

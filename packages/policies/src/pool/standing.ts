@@ -1,4 +1,4 @@
-import { type Account, generates, type Turn } from "@turnpike/core";
+import { type Account, hasInput, type Turn } from "@turnpike/core";
 import type { Hold } from "./account-health.js";
 import type { Candidate } from "./selection-strategy.js";
 
@@ -13,7 +13,9 @@ export interface Standing extends Candidate {
 /** Whether the account may ever serve this turn. */
 export function isEligible(account: Account, { client, call, request }: Turn): boolean {
   if (client.accounts && !client.accounts.includes(account.id)) return false;
-  return !account.models || !generates(call) || account.models.includes(request.model);
+  // The ChatGPT backend is not known to count tokens, and a refusal there would put the account out of use.
+  if (call.kind === "input_tokens" && account.kind === "codex" && !account.stores) return false;
+  return !account.models || !hasInput(call) || account.models.includes(request.model);
 }
 
 /** The healthiest of the accounts that can take a turn. A cooldown or a rest puts one last, and never empties the pool. */

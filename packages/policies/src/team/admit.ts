@@ -1,4 +1,13 @@
-import { type Budget, type Client, type Counters, generates, type Policy, refusal, type Turn } from "@turnpike/core";
+import {
+  type Budget,
+  type Client,
+  type Counters,
+  generates,
+  hasInput,
+  type Policy,
+  refusal,
+  type Turn,
+} from "@turnpike/core";
 import { defer } from "rxjs";
 import { type Spender, usedUpUntil } from "./budgets.js";
 import { type Prices, priceOf } from "./prices.js";
@@ -48,13 +57,13 @@ export function admit({
   };
 
   const check = ({ call, request }: Turn, client: Client, now: number): void => {
+    const { id, team, models, tokensPerDay, budgets = [] } = client;
+    const { model } = request;
+    if (hasInput(call) && models && !models.includes(model)) {
+      const message = `Model "${model.slice(0, 128)}" is not allowed for this key. Use one of: ${models.join(", ")}.`;
+      throw refusal(403, "model_not_allowed", message, "model");
+    }
     if (generates(call)) {
-      const { id, team, models, tokensPerDay, budgets = [] } = client;
-      const { model } = request;
-      if (models && !models.includes(model)) {
-        const message = `Model "${model.slice(0, 128)}" is not allowed for this key. Use one of: ${models.join(", ")}.`;
-        throw refusal(403, "model_not_allowed", message, "model");
-      }
       checkBudgets(
         `client:${id}`,
         tokensPerDay === undefined ? budgets : [{ per: "day", tokens: tokensPerDay }, ...budgets],

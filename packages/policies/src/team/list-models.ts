@@ -1,8 +1,21 @@
-import { type Account, narrowAccounts, type Policy, REPLY, TurnEvent } from "@turnpike/core";
-import { map, of } from "rxjs";
+import {
+  type Account,
+  CREATE,
+  narrowAccounts,
+  type Policy,
+  REPLY,
+  refusal,
+  TurnEvent,
+  TurnRequest,
+} from "@turnpike/core";
+import { defer, map, of } from "rxjs";
+
+interface Model {
+  readonly id: string;
+}
 
 interface Catalogue {
-  readonly data?: readonly { readonly id: string }[];
+  readonly data?: readonly Model[];
   readonly models?: readonly { readonly slug: string }[];
 }
 
@@ -10,6 +23,7 @@ interface Catalogue {
  * Answers `/models` in the caller's shape, held to its key's list: Codex's `models` when it gives `client_version`, else
  * the SDK's `data`. The list is one upstream's catalogue, joined with the models that accounts name in the config.
  * Codex's entries carry settings that cannot be made up, so it gets only those that an upstream has in that shape.
+ * `/models/{id}` is answered from the SDK's list, and also knows a name that an account maps to another.
  */
 export function listModels(accounts: readonly Account[]): Policy {
   return (next) => (turn) => {
@@ -18,6 +32,8 @@ export function listModels(accounts: readonly Account[]): Policy {
     const usable = accounts.filter(({ id, disabled }) => !disabled && (client.accounts?.includes(id) ?? true));
     const named = new Set(usable.flatMap(({ models }) => models ?? []));
     const open = usable.filter(({ models }) => !models);
+    const { modelId } = call;
+    if (modelId !== undefined && open.some((account) => renames(account, modelId))) named.add(modelId);
     const isOffered = (id: string): boolean =>
       (open.length > 0 || named.has(id)) && (client.models?.includes(id) ?? true);
 
@@ -25,11 +41,11 @@ export function listModels(accounts: readonly Account[]): Policy {
     const answer = (catalogue: Catalogue): TurnEvent => {
       const body = isForCodex
         ? { models: catalogue.models?.filter(({ slug }) => isOffered(slug)) ?? [] }
-        : forSdk(catalogue, named, isOffered);
+        : listOrOne(forSdk(catalogue, named, isOffered), modelId);
       return TurnEvent.ofReply(Buffer.from(JSON.stringify(body)));
     };
     const sources = isForCodex ? usable : open;
-    if (sources.length === 0) return of(answer({}));
+    if (sources.length === 0) return defer(() => of(answer({})));
     const ofSameShape = sources.filter(({ kind }) => (kind === "codex") === isForCodex);
     const asked = (ofSameShape.length > 0 ? ofSameShape : sources).map(({ id }) => id);
     return next(narrowAccounts(turn, asked)).pipe(
@@ -42,7 +58,7 @@ function forSdk(
   { data = [], models = [] }: Catalogue,
   named: ReadonlySet<string>,
   isOffered: (id: string) => boolean,
-): object {
+): Model[] {
   const bare = [...models.map(({ slug }) => slug), ...named].map((id) => ({
     id,
     object: "model",
@@ -50,5 +66,17 @@ function forSdk(
     owned_by: "system",
   }));
   const byId = new Map([...bare, ...data].map((model) => [model.id, model]));
-  return { object: "list", data: [...byId.values()].filter(({ id }) => isOffered(id)) };
+  return [...byId.values()].filter(({ id }) => isOffered(id));
+}
+
+function listOrOne(data: readonly Model[], modelId: string | undefined): object {
+  if (modelId === undefined) return { object: "list", data };
+  const model = data.find(({ id }) => id === modelId);
+  if (model) return model;
+  const message = `This key has no model "${modelId.slice(0, 128)}". GET /models lists those that it has.`;
+  throw refusal(404, "model_not_found", message, "model");
+}
+
+function renames(account: Account, model: string): boolean {
+  return account.prepare(TurnRequest.of({ model }), CREATE).model !== model;
 }

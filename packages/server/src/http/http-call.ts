@@ -5,6 +5,7 @@ import {
   type Client,
   CREATE_IN_BACKGROUND,
   createTurn,
+  hasInput,
   newRequestId,
   type TurnFailure,
   TurnRequest,
@@ -64,8 +65,7 @@ export class HttpCall {
       noteAuthenticated(this.#request.socket);
       const lease = this.#enter(client);
       const settings = registry.options.settings();
-      const hasBody = call.kind === "create" || call.kind === "compact";
-      const body = hasBody ? await readBody(this.#request, settings, lease) : undefined;
+      const body = hasInput(call) ? await readBody(this.#request, settings, lease) : undefined;
       if (this.#over) return;
       this.#start(call, client, body ? TurnRequest.fromBytes(body, settings.limits.maxJsonDepth) : NO_BODY);
     } catch (error) {

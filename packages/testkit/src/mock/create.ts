@@ -48,6 +48,14 @@ export async function runCreate(
   }
 }
 
+/** The input tokens that a create with this body would use. */
+export function countInput(record: RequestRecord, account: MockAccount): Json {
+  checkBody(record, account.settings);
+  const parent = storedParent(record.body.previous_response_id, account);
+  record.context = parent.context.concat(parent.output, inputItems(record.body.input));
+  return { object: "response.input_tokens", input_tokens: usageOf(record, {}).input_tokens };
+}
+
 function storedParent(id: string | null | undefined, account: MockAccount): Parent {
   if (id === undefined || id === null) return { context: [], output: [] };
   const record = account.stored.get(id)?.exchange.record;

@@ -16,6 +16,7 @@ import { runSideCall } from "./side-calls.js";
 const ENDPOINTS: [RegExp, RequestKind][] = [
   [/^POST .*\/responses$/, "create"],
   [/^POST .*\/responses\/compact$/, "compact"],
+  [/^POST .*\/responses\/input_tokens$/, "input_tokens"],
   [/^POST .*\/responses\/[^/]+\/cancel$/, "cancel"],
   [/^GET .*\/responses\/[^/]+\/input_items$/, "input_items"],
   [/^GET .*\/responses\/[^/]+$/, "fetch"],

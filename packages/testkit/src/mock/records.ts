@@ -4,7 +4,7 @@ import type { MockError } from "./errors.js";
 
 /** `create` and `compact` run the model, and `successor` follows a steer. The others are side calls. */
 export type RequestKind = "create" | "compact" | "successor" | CallKind;
-export type CallKind = "models" | "fetch" | "cancel" | "delete" | "input_items" | "usage" | "token";
+export type CallKind = "models" | "fetch" | "cancel" | "delete" | "input_items" | "input_tokens" | "usage" | "token";
 
 export interface HandshakeRecord {
   /** Undefined for an unknown credential. */

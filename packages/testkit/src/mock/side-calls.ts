@@ -1,5 +1,6 @@
 import type { Json } from "../json.js";
 import type { MockAccount } from "./account.js";
+import { countInput } from "./create.js";
 import type { Exchange } from "./exchange.js";
 import type { HttpWire } from "./http-wire.js";
 import type { CallKind } from "./records.js";
@@ -17,6 +18,7 @@ export async function runSideCall(exchange: Exchange, account: MockAccount, wire
   if (exchange.over) return wire.end();
 
   if (kind === "models") wire.reply(modelList(account.settings, url.searchParams.has("client_version")));
+  else if (kind === "input_tokens") wire.reply(countInput(record, account));
   else if (kind === "usage") wire.reply(usageReport(account.settings));
   else if (kind === "token") wire.reply(account.logins.refresh(record.body));
   else serveStored(kind, url, account, wire);
