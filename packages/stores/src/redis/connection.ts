@@ -16,6 +16,7 @@ export class Connection {
   epoch: string | undefined;
   readonly #redis: Redis;
   readonly #onFailure: (error: unknown) => void;
+  #listener: Redis | undefined;
   #ended = false;
 
   constructor(redis: Redis, onFailure: (error: unknown) => void) {
@@ -25,6 +26,35 @@ export class Connection {
 
   end(): void {
     this.#ended = true;
+    this.#listener?.disconnect();
+  }
+
+  /**
+   * Subscribes on a second socket, whose loss ends this connection. On one socket, Valkey 9.1 garbles its replies when a
+   * script publishes a large message that the caller is to hear itself.
+   */
+  listen(channel: string, hear: (text: string) => void): Promise<void> {
+    return this.call(async (redis) => {
+      const listener = redis.duplicate({ retryStrategy: () => null });
+      this.#listener = listener;
+      listener.on("error", (error) => this.fail(error));
+      listener.on("close", () => this.fail(new Error("The connection was closed.")));
+      listener.on("message", (_channel, text) => {
+        try {
+          hear(text);
+        } catch {
+          this.fail(new Error("Something other than Turnpike published on its channel."));
+        }
+      });
+      await listener.connect();
+      await listener.subscribe(channel);
+    });
+  }
+
+  /** A socket that only listens would never notice that it has been cut off. */
+  async checkListener(): Promise<void> {
+    const listener = this.#listener;
+    if (listener?.status === "ready") await this.call(() => listener.ping());
   }
 
   /** Rejects with an error that is safe to log. */

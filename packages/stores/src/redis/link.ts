@@ -13,11 +13,10 @@ const HEARTBEAT_MS = 500;
 export interface LinkHooks {
   catchUp(connection: Connection): Promise<void>;
   heartbeat(connection: Connection): Promise<void>;
-  message(text: string): void;
   down(): void;
 }
 
-/** Keeps one connection to Redis, for commands and news alike, and says when it is there. */
+/** Keeps a connection to Redis, and says when it is there. */
 export class Link {
   /** Absent while Redis is down. */
   connection: Connection | undefined;
@@ -47,7 +46,6 @@ export class Link {
       retryStrategy: () => RECONNECT_MS,
       // A handoff would swap the socket unseen, and news could be missed.
       maintNotifications: "disabled",
-      // RESP3 lets a subscribed connection send commands.
       protocol: 3,
     });
     for (const [name, lua] of Object.entries(SCRIPTS)) this.#redis.defineCommand(name, { lua });
@@ -69,17 +67,10 @@ export class Link {
     };
     this.#redis.on("error", (error) => (this.#redis.status === "ready" ? reconnect(error) : down(error)));
     this.#redis.on("close", () => down(new Error("The connection was closed.")));
-    this.#redis.on("message", (_channel, text) => {
-      try {
-        hooks.message(text);
-      } catch {
-        reconnect(new Error("Something other than Turnpike published on its channel."));
-      }
-    });
     this.#redis.on("ready", () => void this.#catchUp(new Connection(this.#redis, reconnect), hooks));
     this.#stopHeartbeat = repeat(HEARTBEAT_MS, () =>
       this.attempt(async (connection) => {
-        await connection.checkEpoch();
+        await Promise.all([connection.checkEpoch(), connection.checkListener()]);
         await hooks.heartbeat(connection);
       }),
     );

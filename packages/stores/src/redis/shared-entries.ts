@@ -30,14 +30,12 @@ export class SharedEntries implements Peer {
     this.outbox.add(idOf(entry), entry);
   }
 
-  receive(news: string): void {
-    for (const entry of JSON.parse(news) as Entry[]) this.#replica.receive(entry, this);
-  }
-
   /** Exchanges what either side lacks. `usable` is called once only the large spaces are left. */
   async catchUp(connection: Connection, usable: () => void): Promise<void> {
     // Subscribed first, so that no change falls between the reading and the news.
-    await connection.call((redis) => redis.subscribe(this.#channel));
+    await connection.listen(this.#channel, (news) => {
+      for (const entry of JSON.parse(news) as Entry[]) this.#replica.receive(entry, this);
+    });
     const shared = await connection.call((redis) => redis.smembers(SPACES_KEY));
     const spaces = await Promise.all(
       [...new Set([...shared, ...this.#replica.spaces.keys()])].map(async (name) => ({

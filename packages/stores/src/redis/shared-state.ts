@@ -47,7 +47,6 @@ export async function openSharedState(
         await locks.renew(connection);
         await owners.advanceMark(connection);
       },
-      message: (news) => entries.receive(news),
       down: resolve,
     }),
   );
