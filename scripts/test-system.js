@@ -5,20 +5,30 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { ROOT, run } from "./run.js";
 
 const CLIENTS = join(ROOT, "system/clients");
-const NODE_PREFIX = join(ROOT, "system/.node");
+
+/**
+ * @param {{ variable: string, folder: string, program: string, spec: string }} wanted
+ * @returns {string} The path that `variable` gives, else that of conda-forge's build, which is installed if need be.
+ */
+function obtain({ variable, folder, program, spec }) {
+  const given = process.env[variable];
+  if (given) return resolve(given);
+  const prefix = join(ROOT, "system", folder);
+  const path = join(prefix, "bin", program);
+  if (existsSync(path)) return path;
+  if (spawnSync("micromamba", ["--version"]).error) {
+    console.error(`The system tests need ${spec}. Set ${variable} to its path, or install micromamba to fetch it.`);
+    process.exit(1);
+  }
+  const channel = ["--override-channels", "--channel", "conda-forge"];
+  run("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, spec]);
+  return path;
+}
 
 /** @returns {string} The path of a Node 24 or later, which some of the clients need. */
 function findNode24() {
-  if (process.env.TURNPIKE_NODE24) return resolve(process.env.TURNPIKE_NODE24);
-  if (Number.parseInt(process.versions.node, 10) >= 24) return process.execPath;
-  const node = join(NODE_PREFIX, "bin/node");
-  if (existsSync(node)) return node;
-  if (spawnSync("micromamba", ["--version"]).error) {
-    console.error("The system tests need Node 24. Set TURNPIKE_NODE24 to its path, or install micromamba to fetch it.");
-    process.exit(1);
-  }
-  run("micromamba", ["create", "--yes", "--quiet", "--prefix", NODE_PREFIX, "--channel", "conda-forge", "nodejs=24"]);
-  return node;
+  if (!process.env.TURNPIKE_NODE24 && Number.parseInt(process.versions.node, 10) >= 24) return process.execPath;
+  return obtain({ variable: "TURNPIKE_NODE24", folder: ".node", program: "node", spec: "nodejs=24" });
 }
 
 /**
@@ -33,7 +43,14 @@ function installClients(node) {
 }
 
 const node24 = findNode24();
+const valkey = obtain({
+  variable: "TURNPIKE_VALKEY",
+  // Under node_modules, which git, the linter and the type checker all leave alone.
+  folder: "node_modules/.valkey",
+  program: "valkey-server",
+  spec: "valkey-server=9.1",
+});
 installClients(node24);
 run("vitest", ["run", "--config", "system/vitest.config.ts", ...process.argv.slice(2)], {
-  env: { TURNPIKE_NODE24: node24 },
+  env: { TURNPIKE_NODE24: node24, TURNPIKE_VALKEY: valkey },
 });

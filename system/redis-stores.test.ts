@@ -35,6 +35,10 @@ async function expectTurns(count: number, ...replicas: Stores[]) {
   }
 }
 
+it("runs on the server that its project names", () => {
+  expect(command("info", "server").includes("valkey_version")).toBe(process.env.TURNPIKE_TEST_SERVER === "valkey");
+});
+
 describe("one replica", () => behavesLikeStores(replica));
 
 describe("replicas", () => {
@@ -76,6 +80,16 @@ describe("replicas", () => {
     }
     const disagreements = () => [...a.map("affinity").entries()].filter(([k, v]) => b.map("affinity").get(k) !== v);
     await eventually(disagreements).toEqual([]);
+  });
+
+  it("pass on a large change without an outage", async () => {
+    const [a, b] = await pair();
+    for (const letter of "xyz") {
+      const large = letter.repeat(100_000);
+      a.map("holds").set("main", large);
+      await eventually(() => b.map("holds").get("main") === large).toBe(true);
+    }
+    expect([...a.logs, ...b.logs]).toEqual([]);
   });
 
   it("count nothing twice when one restarts", async () => {
@@ -159,6 +173,15 @@ describe("when Redis fails", () => {
     redis.thaw();
     await eventually(a.levels).toEqual(["error", "info"]);
     await expectTurns(5, a, b);
+  });
+
+  it("replicas that lose only their news catch up", async () => {
+    const [a, b] = await pair();
+    await eventually(() => command("pubsub", "numsub", "turnpike:news:0")).toMatch(/\n2$/);
+    command("client", "kill", "type", "pubsub");
+    runTurns(a, 2);
+    await expectTurns(2, b);
+    await eventually(b.levels).toEqual(["error", "info"]);
   });
 
   it("a flushed Redis is filled again", async () => {

@@ -26,4 +26,8 @@ jobs:
           node-version: 20.19
           cache: npm
           cache-dependency-path: "**/package-lock.json"
+      - name: Get micromamba, which fetches Valkey
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run

@@ -1,14 +1,15 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { TEST_CA, TEST_CERTIFICATE, TEST_KEY } from "../../packages/testkit/src/mock/certificate.js";
 import { freePort } from "./free-port.js";
 
 export interface RedisServer {
   readonly port: number;
   readonly url: string;
-  /** Runs a command with the server's own client, and gives the reply. */
+  /** Runs a command with `redis-cli`, and gives the reply. */
   command(...words: string[]): string;
   /** Kills it. It keeps only what a `SAVE` command wrote. */
   stop(): Promise<void>;
@@ -22,21 +23,53 @@ export interface RedisServer {
   close(): Promise<void>;
 }
 
-/** Runs the `redis-server` on the PATH, on a free loopback port. */
-export async function startRedis({ password }: { password?: string } = {}): Promise<RedisServer> {
+export interface RedisOptions {
+  readonly password?: string;
+  /** Serves TLS alone, with a certificate that `TEST_CA` signed. */
+  readonly tls?: boolean;
+}
+
+function serverProgram(): string {
+  if (process.env.TURNPIKE_TEST_SERVER !== "valkey") return "redis-server";
+  const path = process.env.TURNPIKE_VALKEY;
+  if (!path) throw new Error("Use `npm run test:system`, or set TURNPIKE_VALKEY to the path of valkey-server.");
+  return path;
+}
+
+/** Runs the `redis-server` on the PATH, or Valkey in the project of that name, on a free loopback port. */
+export async function startRedis({ password, tls }: RedisOptions = {}): Promise<RedisServer> {
+  const program = serverProgram();
   const port = await freePort();
   const folder = mkdtempSync(join(tmpdir(), "turnpike-redis-"));
-  const settings = { bind: "127.0.0.1", port, dir: folder, save: "", requirepass: password ?? "" };
+  const saved = (name: string, text: string): string => {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  };
+  const listening = tls
+    ? {
+        port: 0,
+        "tls-port": port,
+        "tls-cert-file": saved("certificate.pem", TEST_CERTIFICATE),
+        "tls-key-file": saved("key.pem", TEST_KEY),
+        "tls-auth-clients": "no",
+      }
+    : { port };
+  const settings = { bind: "127.0.0.1", ...listening, dir: folder, save: "", requirepass: password ?? "" };
+  const clientFlags = [
+    ...["-h", "127.0.0.1", "-p", String(port)],
+    ...(tls ? ["--tls", "--cacert", saved("ca.pem", TEST_CA)] : []),
+    ...(password ? ["--no-auth-warning", "-a", password] : []),
+  ];
   const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
   let server: ChildProcess | undefined;
 
   function start(): Promise<void> {
-    const child = spawn("redis-server", flags, { stdio: ["ignore", "pipe", "inherit"] });
+    const child = spawn(program, flags, { stdio: ["ignore", "pipe", "inherit"] });
     server = child;
     let output = "";
     return new Promise((resolve, reject) => {
-      child.on("error", (cause) => reject(new Error("Could not run redis-server. Install it first.", { cause })));
-      child.on("exit", () => reject(new Error(`redis-server ended:\n${output}`)));
+      child.on("error", (cause) => reject(new Error(`Could not run ${program}. Install it first.`, { cause })));
+      child.on("exit", () => reject(new Error(`${program} ended:\n${output}`)));
       child.stdout.on("data", (chunk) => {
         output += chunk;
         if (output.includes("Ready to accept connections")) resolve();
@@ -52,9 +85,8 @@ export async function startRedis({ password }: { password?: string } = {}): Prom
   await start();
   return {
     port,
-    url: `redis://${password ? `:${encodeURIComponent(password)}@` : ""}127.0.0.1:${port}`,
-    command: (...words) =>
-      execFileSync("redis-cli", ["-h", "127.0.0.1", "-p", String(port), ...words], { encoding: "utf8" }).trim(),
+    url: `${tls ? "rediss" : "redis"}://${password ? `:${encodeURIComponent(password)}@` : ""}127.0.0.1:${port}`,
+    command: (...words) => execFileSync("redis-cli", [...clientFlags, ...words], { encoding: "utf8" }).trim(),
     start,
     stop,
     restart: () => stop().then(start),
