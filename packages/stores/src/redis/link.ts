@@ -4,7 +4,7 @@ import { Outage } from "../outage.js";
 import { repeat } from "../repeat.js";
 import { Connection } from "./connection.js";
 import { SCRIPTS } from "./scripts.js";
-import { addressOf } from "./url.js";
+import { addressOf, tlsOf } from "./url.js";
 
 const TIMEOUT_MS = 2000;
 const RECONNECT_MS = 500;
@@ -34,6 +34,7 @@ export class Link {
       },
     );
     this.#redis = new Redis(url, {
+      tls: tlsOf(url),
       lazyConnect: true,
       // By default ioredis queues commands while it is down, sends unanswered ones again, and waits without limit.
       enableOfflineQueue: false,

@@ -1,3 +1,6 @@
+import { isIP } from "node:net";
+import type { ConnectionOptions } from "node:tls";
+
 /** The host and port of a Redis URL: the part that may be logged. Throws, without quoting it, for a bad URL. */
 export function addressOf(redisUrl: string): string {
   try {
@@ -12,4 +15,11 @@ export function addressOf(redisUrl: string): string {
     "The Redis URL is not valid. Write redis://[user:password@]host[:port][/database], or rediss:// for TLS, " +
       "and percent-encode special characters in the password.",
   );
+}
+
+/** Left to itself, ioredis names no host in the handshake, and sends the password in the clear for `REDISS://`. */
+export function tlsOf(redisUrl: string): ConnectionOptions | undefined {
+  const { protocol, hostname } = new URL(redisUrl);
+  if (protocol !== "rediss:") return undefined;
+  return hostname.startsWith("[") || isIP(hostname) ? {} : { servername: hostname };
 }
