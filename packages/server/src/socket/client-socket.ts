@@ -5,13 +5,12 @@ import type { EndpointSettings } from "../options.js";
 import { Outbox } from "../outbox.js";
 import { tooLarge } from "../refusals.js";
 import type { Connection, Registry } from "../registry.js";
+import { Heartbeat } from "./heartbeat.js";
 import { Lanes } from "./lanes.js";
 import type { SocketFacts } from "./socket-turn.js";
 import { UploadMeter } from "./upload-meter.js";
 import { inflateMessage, readWith } from "./ws-seam.js";
 
-/** Any byte from the client is an answer, since its pong waits behind its upload. */
-const MAX_UNANSWERED_PINGS = 3;
 /** Reading stops after this many frames from a client that is behind, because each may earn an answer. */
 const MAX_FRAMES_WHILE_BEHIND = 256;
 const MAX_BYTES_WHILE_BEHIND = 1024 * 1024;
@@ -19,7 +18,7 @@ const SERVICE_RESTART = 1012;
 /** By the status of the refusal. */
 const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413: 1009, 429: 1008, 503: 1013 };
 
-/** One client's WebSocket: its reading, its heartbeat and its end. What its frames say is for `Lanes`. */
+/** One client's WebSocket: its reading and its end. What its frames say is for `Lanes`. */
 export class ClientSocket implements Connection {
   readonly client: Client;
   readonly #registry: Registry;
@@ -29,8 +28,7 @@ export class ClientSocket implements Connection {
   readonly #upload: UploadMeter;
   #socket: WebSocket | undefined;
   #dropMessage: (() => void) | undefined;
-  #heartbeat: NodeJS.Timeout | undefined;
-  #unansweredPings = 0;
+  #heartbeat: Heartbeat | undefined;
   #readWhileBehind = 0;
   #ended = false;
 
@@ -64,7 +62,14 @@ export class ClientSocket implements Connection {
     this.#wire.on("finish", end);
     socket.on("message", (bytes, isBinary) => this.#receive(bytes as Buffer, isBinary));
     socket.on("ping", onControl).on("pong", onControl).on("error", end);
-    this.#awaitBeat();
+    this.#heartbeat = new Heartbeat({
+      timeouts: () => this.#settings.timeouts,
+      isBehind: () => this.#outbox.flow.paused,
+      isBetweenTurns: () => this.#lanes.idle,
+      countTime: (elapsedMs) => this.#countTime(elapsedMs),
+      ping: () => socket.ping(),
+      drop: () => this.destroy(),
+    });
   }
 
   drain(): void {
@@ -80,7 +85,7 @@ export class ClientSocket implements Connection {
   }
 
   #count(bytes: number): void {
-    this.#unansweredPings = 0;
+    this.#heartbeat?.noteAnswer();
     const failure = !this.#ended && this.#upload.countBytes(bytes);
     if (failure) this.#closeFor(failure);
   }
@@ -94,6 +99,11 @@ export class ClientSocket implements Connection {
   #countControl(payload: Buffer): void {
     const failure = !this.#ended && this.#upload.countControl(payload);
     if (failure) this.#closeFor(failure);
+  }
+
+  #countTime(elapsedMs: number): void {
+    const failure = this.#upload.countTime(elapsedMs, this.#settings.timeouts.idleMs);
+    if (failure && !this.#outbox.flow.paused) this.#closeFor(failure);
   }
 
   async #inflate(message: Buffer): Promise<Buffer> {
@@ -124,28 +134,6 @@ export class ClientSocket implements Connection {
     this.#wire.once("drain", () => this.#socket?.resume());
   }
 
-  #awaitBeat(): void {
-    const { pingMs } = this.#settings.timeouts;
-    this.#heartbeat = setTimeout(() => this.#beat(pingMs), pingMs).unref();
-  }
-
-  #beat(elapsedMs: number): void {
-    const { idleMs } = this.#settings.timeouts;
-    this.#awaitBeat();
-    const isBehind = this.#outbox.flow.paused;
-    const tooSlow = this.#upload.countTime(isBehind ? 0 : elapsedMs, idleMs);
-    if (isBehind) {
-      // A ping would wait behind the backlog, and the outbox already bounds the wait.
-      this.#unansweredPings = 0;
-      return;
-    }
-    // Some clients answer pings only while they read, and between turns they may be running a tool.
-    const maxUnanswered = Math.max(MAX_UNANSWERED_PINGS, this.#lanes.idle ? idleMs / elapsedMs : 0);
-    if (tooSlow) this.#closeFor(tooSlow);
-    else if (this.#unansweredPings++ < maxUnanswered) this.#socket?.ping();
-    else this.destroy();
-  }
-
   /** A message cannot be skipped once it is partly read, so refusing it ends the socket. */
   #closeFor(failure: TurnFailure): void {
     // On a bare 1009 Codex moves to HTTP at once, where an error frame would have it try the socket again.
@@ -165,7 +153,7 @@ export class ClientSocket implements Connection {
 
   #end(): void {
     this.#ended = true;
-    clearTimeout(this.#heartbeat);
+    this.#heartbeat?.stop();
     this.#outbox.close();
     this.#upload.lease.release();
     this.#lanes.stop();
