@@ -30,6 +30,8 @@ export class UpstreamSocket {
   readonly deflates: boolean;
   /** As the upstream advertised it. */
   readonly maxRequestBytes: number;
+  /** What its handshake said that holds for every turn on it. */
+  readonly lastingHeaders: HeaderMap | undefined;
   /** The response that it last finished, and that the upstream therefore remembers. */
   lastResponseId: string | undefined;
   readonly #ws: WebSocket;
@@ -47,6 +49,8 @@ export class UpstreamSocket {
     this.deflates = ws.extensions !== "";
     const advertised = Number(headers["x-codex-websocket-max-message-bytes"]);
     this.maxRequestBytes = advertised > 0 ? advertised : Number.POSITIVE_INFINITY;
+    const included = headers["x-reasoning-included"];
+    this.lastingHeaders = included === undefined ? undefined : { "x-reasoning-included": included };
     this.#shrink = this.deflates ? replaceCompression(ws, terms.maxEventBytes) : undefined;
 
     this.#heartbeat = new Heartbeat(tcp, terms.pingMs, {

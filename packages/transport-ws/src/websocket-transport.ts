@@ -79,6 +79,7 @@ function send(
     else subscriber.error(tooLarge(body.byteLength, socket.maxRequestBytes + 1));
   };
   if (cached) {
+    if (cached.lastingHeaders) subscriber.next(TurnEvent.ofHeaders(cached.lastingHeaders));
     sendOn(cached);
     return;
   }
