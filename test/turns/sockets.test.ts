@@ -149,10 +149,10 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
 
     it("answers pings when idle and between the fragments of a slow upload", async () => {
       useSteadyClock();
-      const mock = { pings: { everyMs: 200, pongDeadlineMs: 1000 }, readBytesPerSecond: 4 * 2 ** 20, deflate: false };
+      const mock = { pings: { everyMs: 100, pongDeadlineMs: 700 }, readBytesPerSecond: 4 * 2 ** 20, deflate: false };
       const { a, client } = await start({ mock });
       await client.turn(HI);
-      await waitFor(() => a.sockets[0].pongsReceived >= 7);
+      await waitFor(() => a.sockets[0].pongsReceived >= 12);
       expect((await client.turn({ store: false, input: [userMessage("x".repeat(12 * 2 ** 20))] })).text).toBe(
         "Hello from a.",
       );

@@ -39,10 +39,11 @@ describe("heartbeats", () => {
 
   it("hold in both directions while the socket idles and while 12 MiB go up slowly", async () => {
     useSteadyClock();
-    const pings = { everyMs: 200, pongDeadlineMs: 1000 };
+    // A pong waits about 500 ms behind a paced upload, and 1,100 ms behind one that fills the kernel's buffers.
+    const pings = { everyMs: 100, pongDeadlineMs: 700 };
     const { mock, run } = await withMock({ pings, readBytesPerSecond: 4 * MIB }, { timeouts: { pingMs: 500 } });
     await run();
-    await waitFor(() => mock.sockets[0].pongsReceived >= 7);
+    await waitFor(() => mock.sockets[0].pongsReceived >= 12);
     await run({ input: "x".repeat(12 * MIB) });
     expect(mock.handshakes).toHaveLength(1);
   });
