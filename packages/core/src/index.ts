@@ -32,6 +32,7 @@ export { arrayOf, contentOf, elementsIn, elementsOf } from "./json/json-list.js"
 export { JsonObject, joinBytes } from "./json/json-object.js";
 export type { Logger } from "./logger.js";
 export { relay } from "./relay.js";
+export { Roster } from "./roster.js";
 export { sessionOf } from "./session.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export { settleWithin } from "./settle-within.js";

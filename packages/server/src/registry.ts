@@ -1,5 +1,13 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { asFailure, type Client, type RenderedFailure, refusal, renderFailure, type TurnFailure } from "@turnpike/core";
+import {
+  asFailure,
+  type Client,
+  type RenderedFailure,
+  Roster,
+  refusal,
+  renderFailure,
+  type TurnFailure,
+} from "@turnpike/core";
 import { Allowance, Lease } from "./allowance.js";
 import { logFault } from "./log-fault.js";
 import { type EndpointOptions, type FullOptions, withDefaults } from "./options.js";
@@ -10,6 +18,8 @@ const FAREWELL_MS = 1000;
 
 /** An open client socket or a running HTTP call. */
 export interface Connection {
+  /** The request id that its client is told. */
+  readonly id: string;
   readonly client: Client;
   /** Closes as soon as nothing is running. An HTTP call does so anyway. */
   drain?(): void;
@@ -22,7 +32,7 @@ export interface Connection {
 export class Registry {
   readonly options: FullOptions;
   runningTurns = 0;
-  readonly #connections = new Set<Connection>();
+  readonly #connections = new Roster<Connection>();
   readonly #slots = new Allowance(() => this.options.settings().limits.maxConnections);
   readonly #bytes = new Allowance(() => this.options.settings().limits.maxInFlightBytes);
   #drained: Promise<void> | undefined;
@@ -54,11 +64,11 @@ export class Registry {
   add(connection: Connection): void {
     if (this.draining) throw shuttingDown();
     if (!this.#slots.take(connection.client.id, 1)) throw tooManyConnections();
-    this.#connections.add(connection);
+    this.#connections.add(connection.id, connection);
   }
 
   remove(connection: Connection): void {
-    if (!this.#connections.delete(connection)) return;
+    if (!this.#connections.remove(connection.id)) return;
     this.#slots.take(connection.client.id, -1);
     if (this.#connections.size === 0) this.#onEmpty?.();
   }
@@ -91,6 +101,6 @@ export class Registry {
   }
 
   #forEach(act: (connection: Connection) => void): void {
-    for (const connection of this.#connections) act(connection);
+    for (const connection of this.#connections.members()) act(connection);
   }
 }

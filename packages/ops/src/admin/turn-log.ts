@@ -1,4 +1,4 @@
-import { summarizeAttempt, type Turn, type TurnRecord, type TurnSummary } from "@turnpike/core";
+import { Roster, summarizeAttempt, type Turn, type TurnSummary } from "@turnpike/core";
 import type { TurnFilter, TurnList, TurnView } from "@turnpike/dashboard/api";
 import { wasSaved } from "../was-saved.js";
 
@@ -14,15 +14,15 @@ export interface TurnQuery {
 
 /** The running turns and the latest ended ones. Saved and failed turns are also kept apart, so that they last longer. */
 export class TurnLog {
-  readonly #running = new Map<TurnRecord, Turn>();
+  readonly #running = new Roster<Turn>();
   readonly #ended = { all: new Latest(), saved: new Latest(), failed: new Latest() };
 
   started(turn: Turn): void {
-    this.#running.set(turn.record, turn);
+    this.#running.add(turn.id, turn);
   }
 
   ended(summary: TurnSummary, turn: Turn): void {
-    this.#running.delete(turn.record);
+    this.#running.remove(turn.id);
     // A string that was cut keeps all of its original in memory, so a copy is kept.
     const kept = summary.model.length < MAX_MODEL_LENGTH ? summary : structuredClone(summary);
     this.#ended.all.add(kept);
@@ -53,7 +53,7 @@ export class TurnLog {
 
   *#views(show: TurnFilter): Iterable<TurnView> {
     if (show === "all" || show === "running") {
-      for (const turn of [...this.#running.values()].reverse()) yield viewRunning(turn);
+      for (const turn of [...this.#running.members()].reverse()) yield viewRunning(turn);
     }
     if (show === "running") return;
     const lists = show === "all" ? Object.values(this.#ended) : [this.#ended[show]];

@@ -90,7 +90,7 @@ export class HttpCall {
       if (!this.#run) this.#refuse(failure);
       else this.#run.error(failure.with({ mayBeRunning: this.#run.turn.request.isBackground }));
     };
-    this.#connection = { client, abort, destroy: () => this.#response.destroy() };
+    this.#connection = { id: this.#id, client, abort, destroy: () => this.#response.destroy() };
     this.#registry.add(this.#connection);
     this.#lease = this.#registry.leaseBytes(client);
     return this.#lease;

@@ -20,6 +20,7 @@ const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413
 
 /** One client's WebSocket: its reading and its end. What its frames say is for `Lanes`. */
 export class ClientSocket implements Connection {
+  readonly id: string;
   readonly client: Client;
   readonly #registry: Registry;
   readonly #wire: Duplex;
@@ -33,6 +34,7 @@ export class ClientSocket implements Connection {
   #ended = false;
 
   constructor(wire: Duplex, facts: SocketFacts) {
+    this.id = facts.connectionId;
     this.client = facts.client;
     this.#registry = facts.registry;
     this.#wire = wire;
