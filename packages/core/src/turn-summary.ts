@@ -69,5 +69,5 @@ export function summarizeFailure({ blame, phase, reason, status, code, type, mes
 }
 
 export function summarizeAttempt({ failure, credentials: _private, ...facts }: Attempt): AttemptSummary {
-  return { ...facts, failure: failure && summarizeFailure(failure) };
+  return { failure: failure && summarizeFailure(failure), ...facts };
 }

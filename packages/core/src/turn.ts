@@ -52,7 +52,7 @@ export interface Turn {
 export interface RoutedTurn extends Turn {
   readonly account: Account;
   /** Whether a new socket offers permessage-deflate. */
-  readonly offersDeflate?: boolean;
+  readonly offersDeflate?: boolean | undefined;
   /** A message of this size or more is known not to fit on a socket of this route. */
   readonly refusedBytes?: number | undefined;
 }
@@ -68,7 +68,8 @@ export function createTurn(options: TurnOptions): Turn {
   const { request, client, connectionId, lane, adopts, headers = {} } = options;
   const record = new TurnRecord();
   if (adopts) record.commit();
-  return {
+  // Every later field has its place from the start: a spread that adds one makes V8 build a new shape each time.
+  const turn: Turn & Record<Exclude<keyof RoutedTurn, keyof Turn>, undefined> = {
     id: options.id ?? newRequestId(),
     call: options.call ?? CREATE,
     request,
@@ -84,7 +85,11 @@ export function createTurn(options: TurnOptions): Turn {
     excluded: undefined,
     continuation: undefined,
     adopts,
+    account: undefined,
+    offersDeflate: undefined,
+    refusedBytes: undefined,
   };
+  return turn;
 }
 
 /**

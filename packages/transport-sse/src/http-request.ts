@@ -33,9 +33,9 @@ export async function buildRequest(turn: RoutedTurn, credentials: Credentials): 
     [chunks, byteLength] = [[compressed], compressed.length];
     headers["content-encoding"] = "zstd";
   }
-  if (byteLength <= PIECE_BYTES) return { ...request, body: joinBytes(chunks) };
+  if (byteLength <= PIECE_BYTES) return { body: joinBytes(chunks), ...request };
   // undici takes any iterable, though its types do not say so. It waits for the socket between writes, so it knows
   // when the upload has really ended.
   headers["content-length"] = String(byteLength);
-  return { ...request, body: inPieces(chunks) as unknown as Buffer };
+  return { body: inPieces(chunks) as unknown as Buffer, ...request };
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { elementsIn, type TurnRequest } from "@turnpike/core";
 import { chainOf, type Link } from "./link.js";
 import { isSameItem } from "./same-item.js";
@@ -24,11 +24,9 @@ export interface Extension {
 
 /** A digest of all that a request asks besides its input. */
 export function digestSettings(request: TurnRequest): string {
-  const digest = createHash("sha1");
-  for (const key of request.keys().sort()) {
-    if (!NOT_SETTINGS.has(key)) digest.update(`\0${key}\0`).update(request.raw(key) as Buffer);
-  }
-  return digest.digest("base64url");
+  const keys = request.keys().filter((key) => !NOT_SETTINGS.has(key));
+  const parts = keys.sort().flatMap((key) => [Buffer.from(`\0${key}\0`), request.raw(key) as Buffer]);
+  return hash("sha1", Buffer.concat(parts), "base64url");
 }
 
 /**

@@ -73,14 +73,15 @@ export class History {
     const shelf = this.#shelve(conversation);
     const [echo, input, output] = [fresh.echo && own(fresh.echo), own(fresh.input), own(fresh.output)];
     const link: Link = {
-      ...fresh,
       conversation,
-      echo,
-      input,
-      output,
       queued: undefined,
       sharesId: false,
       isForgotten: false,
+      // Not first, where it would give every link a shape of its own.
+      ...fresh,
+      echo,
+      input,
+      output,
     };
     conversation.links.push(link);
     index(shelf, link);

@@ -79,7 +79,7 @@ export class HttpReply implements TurnSink {
   }
 
   #begin(status: number, headers: OutgoingHttpHeaders): void {
-    this.#response.writeHead(status, { ...this.#headers, ...headers });
+    this.#response.writeHead(status, Object.assign(this.#headers, headers));
     this.#begun = true;
   }
 
