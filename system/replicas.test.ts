@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { connectClient, createGate, errors, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { ADMIN_KEY, accountsOn, CLIENT_KEY, runTurnpike, spawnGateway, startMock } from "../test/support/index.js";
@@ -20,6 +19,8 @@ async function startReplicas({ accounts = ["a", "b"], mock: given } = {}) {
   const clients = [{ id: "test", key: CLIENT_KEY }, BUDGETED];
   const config = { accounts: accountsOn(mock, accounts), clients, redis: redis.url };
   const replicas = await Promise.all([spawnGateway({ config }), spawnGateway({ config })]);
+  // A gateway waits a second at most for Redis before it listens.
+  await waitFor(() => redis.command("pubsub", "numsub", "turnpike:news:0").endsWith("\n2"));
   return { redis, mock, replicas, one: replicas[0], two: replicas[1] };
 }
 
@@ -33,11 +34,13 @@ const turnsSeenBy = async (gateway) =>
 /** Eight clients that send turns until they are stopped, each to the replica that `pick` gives. */
 function startLoad(pick) {
   const results = [];
+  const inUse = [];
   let isRunning = true;
   const loops = Array.from({ length: 8 }, async (_, number) => {
     for (let turn = 0; isRunning && turn < 2000; turn++) {
+      inUse[number] = pick(number);
       const client = await connectClient({
-        url: pick(number).url,
+        url: inUse[number].url,
         key: CLIENT_KEY,
         via: number % 4 < 2 ? "websocket" : "sse",
       });
@@ -47,6 +50,7 @@ function startLoad(pick) {
   });
   return {
     more: (count, target = results.length + count) => waitFor(() => results.length >= target, 60_000),
+    hasLeft: (gateway) => !inUse.includes(gateway),
     stop: async () => {
       isRunning = false;
       await Promise.all(loops);
@@ -144,15 +148,19 @@ describe("two replicas on one Redis", () => {
     const drained = [];
     for (const [index, old] of [...replicas].entries()) {
       await load.more(40);
-      mock.account("a").times(2, faults.hold(2000, "firstDelta"), ({ body }) => body.input === "long");
+      const gate = createGate();
+      mock.account("a").times(2, faults.hold(gate, "firstDelta"), ({ body }) => body.input === "long");
       const running = await Promise.all(
         ["websocket", "sse"].map(async (via) => (await old.connect({ via })).start({ input: "long" })),
       );
       await Promise.all(running.map((turn) => turn.next("response.output_text.delta")));
-      // As a load balancer does: out of service, a moment for connections on their way, then the signal.
+      // As a load balancer does: out of service, a wait for connections on their way, then the signal.
       inService = [replicas[1 - index]];
-      await sleep(300);
-      expect(await old.stop()).toBe(0);
+      await waitFor(() => load.hasLeft(old));
+      const exited = old.stop();
+      await waitFor(async () => (await old.fetch("/readyz")).status === 503);
+      gate.release();
+      expect(await exited).toBe(0);
       drained.push(...(await Promise.all(running.map(({ result }) => result))));
       replicas[index] = await spawnGateway({ dir: old.dir });
       inService = [...replicas];
