@@ -54,6 +54,18 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(await ask()).toMatchObject({ status: 429, headers: { "retry-after": "11" } });
   });
 
+  it("goes back to an account whose rate limit ends before that of the untried one", async () => {
+    const { a, b, ask, summary, gateway } = await start(pair, { accounts: ["a", "b"] });
+    a.once(faults.error(errors.rateLimited(9)));
+    await ask();
+    b.once(faults.error(errors.rateLimited(1)));
+    const answer = ask();
+    await waitFor(() => gateway.pool.status()[1].state === "rate_limited");
+    expect((await whileTimePasses(answer)).text).toBe("Hello from b.");
+    const [first, second] = (await summary(1)).attempts;
+    expect(second.startedAt - first.endedAt).toSatisfy((ms) => ms >= 1000 && ms <= 1200);
+  });
+
   it("backs off between rounds, with jitter, for 5 s a turn at most", async () => {
     const { a, ask, summary } = await start(pair, { limits: { maxSends: 50 } });
     a.always(faults.error(errors.serverError()));

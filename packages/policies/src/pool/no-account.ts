@@ -1,4 +1,4 @@
-import { type Account, hasInput, refusal, type Turn, TurnFailure } from "@turnpike/core";
+import { type Account, hasInput, type Reason, refusal, type Turn, TurnFailure } from "@turnpike/core";
 import type { Hold } from "./account-health.js";
 import { healthiest, type Standing } from "./standing.js";
 
@@ -23,8 +23,10 @@ export function whyNoAccount(
     return hold && state === "rate_limited" ? hold.until - now : Number.POSITIVE_INFINITY;
   };
   const soonestMs = (standings: readonly Standing[]): number => Math.min(...standings.map(waitMsFor));
-  const waitMs = soonestMs(untried);
-  if (waitMs <= MAX_RATE_LIMIT_WAIT_MS) {
+  // An account that only named a time to come back at is worth more, once that has come, than a wait for another.
+  const isOneBack = healthiest(eligible.filter(({ account }) => answered("rate_limited", account, turn))).length > 0;
+  if (soonestMs(untried) <= MAX_RATE_LIMIT_WAIT_MS && !isOneBack) {
+    const waitMs = soonestMs(eligible);
     const message = "Every account that can serve this turn is busy or rate-limited.";
     return {
       waitMs,
@@ -33,7 +35,7 @@ export function whyNoAccount(
   }
   // An account that lacks the model must not answer for one that may have it and is only rate-limited or spent.
   const isAnyLimited = eligible.some(({ state }) => state === "rate_limited" || state === "spent");
-  const hopeful = isAnyLimited ? eligible.filter(({ account }) => !lacksModel(account, turn)) : eligible;
+  const hopeful = eligible.filter(({ account }) => !isAnyLimited || !answered("model_unsupported", account, turn));
   if (healthiest(hopeful).length > 0 || soonestMs(hopeful) <= MAX_RATE_LIMIT_WAIT_MS) {
     return {
       failure: () =>
@@ -43,8 +45,9 @@ export function whyNoAccount(
   return { failure: () => lastingFailure(turn, hopeful, now) };
 }
 
-function lacksModel({ id }: Account, { record }: Turn): boolean {
-  return record.attempts.some(({ accountId, failure }) => accountId === id && failure?.reason === "model_unsupported");
+/** Whether the turn's last try on the account failed for this reason. */
+function answered(reason: Reason, { id }: Account, { record }: Turn): boolean {
+  return record.attempts.findLast(({ accountId }) => accountId === id)?.failure?.reason === reason;
 }
 
 function lastingFailure(turn: Turn, eligible: readonly Standing[], now: number): TurnFailure {
