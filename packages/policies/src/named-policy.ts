@@ -1,9 +1,10 @@
-import { type Handler, type Policy, type Turn, TurnFailure } from "@turnpike/core";
+import { guardResend, type Handler, type Policy, type Turn, TurnFailure } from "@turnpike/core";
 import { catchError, defer, isObservable, tap, throwError } from "rxjs";
 
 /**
- * Holds a user's policy to the contract. Whatever it throws fails its own turn alone, under its name.
- * The thrown error stays in `cause`: its text may quote a prompt.
+ * Holds a user's policy to the contract. Whatever it throws fails its own turn alone, under its name, and the
+ * handler inside it is safe to subscribe to again, in any chain. The thrown error stays in `cause`, since its text may
+ * quote a prompt.
  */
 export function namedPolicy<In extends Turn, Out extends Turn = In>(
   name: string,
@@ -17,7 +18,7 @@ export function namedPolicy<In extends Turn, Out extends Turn = In>(
   return (next) => {
     let handler: Handler<In>;
     try {
-      handler = policy(next);
+      handler = policy(guardResend(next));
     } catch (cause) {
       throw new Error(`Policy "${name}" could not be built: ${cause}`, { cause });
     }

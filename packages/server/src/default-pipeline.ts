@@ -54,7 +54,8 @@ export function defaultPipeline(parts: PipelineParts): Handler {
     scopeTurnState(state.turnStates),
     repair(),
   );
-  const handler = onceATurn(onEachAccount(upstreamLegs(parts)));
+  // A host may retry the whole chain, and must neither spin on a refused client nor count a turn's output twice.
+  const handler = guardResend(onceATurn(onEachAccount(upstreamLegs(parts))));
 
   // Last, so that a policy that cannot be built leaves the running pipeline as it was.
   pool.configure({ accounts, strategy, restAtPercent });
