@@ -133,6 +133,25 @@ describe("a count of input tokens", () => {
   });
 });
 
+describe.each([
+  ["models", 404, (sdk) => sdk.models.list()],
+  ["compact", 501, (sdk) => sdk.responses.compact(HI)],
+  ["input_tokens", 405, (sdk) => sdk.responses.inputTokens.count(HI)],
+])("an upstream that has no endpoint for %s (status %i)", (kind, status, call) => {
+  const missing = faults.error({ status, body: "No such page." });
+  const lacks = kind === "compact" ? missing : faults.onCall(kind, missing);
+
+  it("is passed over, or named to the client after one try, and its account is unharmed", async () => {
+    const { a, b, sdk, gateway, summary } = await start();
+    a.always(lacks);
+    await call(sdk);
+    b.always(lacks);
+    await expect(call(sdk)).rejects.toMatchObject({ status: 400, message: expect.stringContaining("has no") });
+    expect((await summary(1)).attempts).toHaveLength(2);
+    expect(gateway.pool.status().map(({ state }) => state)).toEqual(["ready", "ready"]);
+  });
+});
+
 it("compacts on b when a is spent, past the first-event timeout, and records the usage", async () => {
   const { a, b, sdk, summary } = await start({ timeouts: { firstEvent: "100ms", idle: "5s" } });
   a.once(faults.error(errors.spent()));

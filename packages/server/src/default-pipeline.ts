@@ -30,6 +30,7 @@ import {
   scopeTurnState,
   selectAccount,
 } from "@turnpike/policies";
+import { excuseMissingEndpoint } from "./excuse-missing-endpoint.js";
 import type { PipelineParts, Transport } from "./pipeline-parts.js";
 
 /** The one chain that serves every client and upstream pair. Building it puts its accounts and limits into effect. */
@@ -83,7 +84,12 @@ function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchM
     negotiateDeflate({ routes }),
     attempt({ passedOn: true }),
   );
-  const overHttp = compose<RoutedTurn>(answerPrewarmLocally(), replaceStaleSocket(), attempt({ passedOn: false }));
+  const overHttp = compose<RoutedTurn>(
+    answerPrewarmLocally(),
+    replaceStaleSocket(),
+    attempt({ passedOn: false }),
+    excuseMissingEndpoint,
+  );
 
   const { websocket, sse, ...others } = transports;
   const builtIn = fallBackToSse(overSocket(websocket), overHttp(sse), { routes, latchMs: sseLatchMs });
