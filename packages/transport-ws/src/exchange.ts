@@ -98,6 +98,8 @@ export class Exchange implements SocketListener {
       this.#steers ??= new SteerLedger();
       this.#steers.add(frame);
     } else if (type === "response.interrupt") {
+      // A second one would come too late, and its error frame could reach the next turn.
+      if (this.#wasInterrupted) return;
       this.#wasInterrupted = true;
     } else {
       this.#turn.record.commit();
@@ -116,7 +118,7 @@ export class Exchange implements SocketListener {
     this.#subscriber.complete();
   }
 
-  #settle({ type, responseId }: TurnEvent): void {
+  #settle({ response, responseId }: TurnEvent): void {
     const socket = this.#socket;
     socket.lastResponseId = responseId;
     this.#tenure.unsubscribe();
@@ -127,7 +129,7 @@ export class Exchange implements SocketListener {
       return;
     }
     // An interrupt that came too late may yet get an error frame, which the next turn would take for its own.
-    if (this.#wasInterrupted && type === "response.completed") socket.close();
+    if (this.#wasInterrupted && response?.object("incomplete_details")?.get("reason") !== "interrupted") socket.close();
     this.#lease.release();
   }
 

@@ -4,6 +4,8 @@ import { describe, expect, it } from "vitest";
 import { COMPLETED, CREATED, transportTo, withMock, wsUpstream } from "../test/harness.js";
 
 const ACCEPTED = '{"type":"response.steer.accepted","steer":{"id":"s1","previous_response_id":"r1"}}';
+const OUT_OF_TOKENS =
+  '{"type":"response.incomplete","response":{"id":"r1","incomplete_details":{"reason":"max_output_tokens"}}}';
 const steer = (id, input = "Shorter") => ({ type: "response.steer", previous_response_id: id, input });
 const noticesOf = async ({ notices }) => (await lastValueFrom(notices.pipe(toArray()))).map((event) => event.toJSON());
 
@@ -42,9 +44,22 @@ describe("frames during a turn", () => {
     expect([running.turn.record.committed, sockets.size]).toEqual([false, 1]);
   });
 
-  it("does not keep a socket on which an interrupt came too late", async () => {
-    const { sockets, failure } = await scripted({ type: "response.interrupt" }, [COMPLETED]);
+  it.each([
+    ["completed", COMPLETED],
+    ["ran out of tokens", OUT_OF_TOKENS],
+  ])("does not keep a socket on which an interrupt came after the response %s", async (_how, terminal) => {
+    const { sockets, failure } = await scripted({ type: "response.interrupt" }, [terminal]);
     expect([failure, sockets.size]).toEqual([undefined, 0]);
+  });
+
+  it("passes on only the first of two interrupts", async () => {
+    const { mock, running, responseId, run } = await heldTurn();
+    const interrupt = { type: "response.interrupt", response_id: responseId, mode: "discard_partial_items" };
+    running.control(interrupt);
+    running.control(interrupt);
+    await running.ended;
+    expect((await run()).attempt.socket).toBe("reused");
+    expect(mock.frames).toHaveLength(1);
   });
 
   it("commits the turn on any other frame", async () => {
