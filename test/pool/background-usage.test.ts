@@ -51,14 +51,32 @@ describe("a background response's tokens", () => {
     expect(sum(({ cost = 0 }) => cost)).toBeCloseTo(0.0051, 9);
   });
 
-  it("include the part that a resumed stream skips", async () => {
+  it("grow with each stream that reads further and is left, so the response is never free", async () => {
+    const { a, url, key, summary } = await startGateway({
+      mock: { respond: () => ({ pieces: Array(100).fill("x") }) },
+    });
+    const { responses } = new OpenAI({ baseURL: url, apiKey: key, maxRetries: 0 });
+    const gate = createGate();
+    a.once([faults.hold(gate, "firstDelta"), faults.hold(createGate(), "output")]);
+    const { id, leave } = await readToText(responses.create({ ...BACKGROUND, stream: true }));
+    await leave();
+    await summary(0);
+    gate.release();
+    for await (const { type } of await responses.retrieve(id, { stream: true })) {
+      if (type === "response.output_text.done") break;
+    }
+    expect(await summary(1)).toMatchObject({ estimated: true, model: "mock-model", tokens: { input: 0 } });
+    expect((await summary(0)).tokens.output + (await summary(1)).tokens.output).toBeGreaterThanOrEqual(100);
+  });
+
+  it.each(["100", "000000000100", "+100"])("include the part that a stream resumed after %s skips", async (after) => {
     const { a, url, key, summary } = await startGateway({
       mock: { respond: () => ({ pieces: Array(100).fill("x") }) },
     });
     const { responses } = new OpenAI({ baseURL: url, apiKey: key, maxRetries: 0 });
     a.once(faults.hold(createGate(), "output"));
     const { id } = await responses.create(BACKGROUND);
-    await (await readToText(responses.retrieve(id, { stream: true, starting_after: 100 }))).leave();
+    await (await readToText(responses.retrieve(id, { stream: true, starting_after: after }))).leave();
     expect(await summary(1)).toMatchObject({ estimated: true, model: "mock-model" });
     expect((await summary(1)).tokens.output).toBeGreaterThan(100);
   });

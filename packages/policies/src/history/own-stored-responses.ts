@@ -11,7 +11,7 @@ import {
   type TurnEvent,
 } from "@turnpike/core";
 import { defer, mergeMap, Observable, tap } from "rxjs";
-import { countOnce } from "../team/count-once.js";
+import { countOnce, type Seen } from "../team/count-once.js";
 import { isStored } from "./is-stored.js";
 
 const NO_OWNER: Owner = { clientId: "", accountId: "" };
@@ -37,7 +37,7 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
     let writtenId: string | undefined;
     let written: Promise<void> | undefined;
     let isEnding = false;
-    let isFinished = false;
+    const seen: Seen = { isFinished: false };
     const write = (event: TurnEvent): void => {
       const id = event.responseId;
       const accountId = turn.record.account?.id;
@@ -45,7 +45,7 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
       const unbilledModel = isBackground ? (turn.record.model ?? model) : undefined;
       writtenId = id;
       written = owners.put(id, { clientId: turn.client.id, accountId, unbilledModel });
-      if (isBackground) countOnce(turn, owners, id, () => isFinished);
+      if (isBackground) countOnce(turn, owners, id, seen);
     };
     relay(next, turn, subscriber, {
       skipsDeltas: true,
@@ -56,7 +56,7 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
         // The gateway made this ending, so what the upstream stored is not what the client got, and must not be followed.
         if (turn.record.answeredLocally && writtenId) written = owners.put(writtenId, NO_OWNER);
         isEnding = true;
-        isFinished = hasUsage(event);
+        seen.isFinished = hasUsage(event);
         const end = (): void => {
           subscriber.next(event);
           subscriber.complete();
@@ -76,19 +76,26 @@ function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): O
       }
       const events = next({ ...turn, continuation: pinnedTo(owner) });
       if (owner.unbilledModel === undefined) return events;
-      let isFinished = false;
-      countOnce(turn, owners, id, () => isFinished);
+      const seen: Seen = { isFinished: false };
+      countOnce(turn, owners, id, seen);
       // So that a client who leaves just before the end is charged an estimate.
       if (turn.call.streams) turn.record.model = owner.unbilledModel;
       return events.pipe(
         tap((event) => {
+          if (event.kind === "preamble" || event.kind === "output") seen.skippedEvents ??= eventsBefore(event);
           if (!hasUsage(event)) return;
-          isFinished = true;
+          seen.isFinished = true;
           turn.record.model = owner.unbilledModel;
         }),
       );
     }),
   );
+}
+
+/** By the upstream's own count, since it alone knows what it made of `starting_after`. */
+function eventsBefore(event: TurnEvent): number {
+  const place = event.get<number>("sequence_number") ?? 0;
+  return Number.isSafeInteger(place) ? Math.max(0, place) : 0;
 }
 
 function hasUsage(event: TurnEvent): boolean {

@@ -4,6 +4,14 @@ import { NO_TOKENS } from "./count-tokens.js";
 /** Takes all the tokens that a turn knows a response to have, and gives those that no other turn has counted. */
 export type Claim = (tokens: Tokens, isEstimate: boolean) => Promise<Tokens>;
 
+/** What a turn has seen of a background response. */
+export interface Seen {
+  /** Whether that includes the final usage. */
+  isFinished: boolean;
+  /** The events before the one at which its stream began. */
+  skippedEvents?: number;
+}
+
 const claims = new WeakMap<TurnRecord, Claim>();
 
 /** Only a turn that shows a background response has one. */
@@ -11,13 +19,10 @@ export function claimOf({ record }: Turn): Claim | undefined {
   return claims.get(record);
 }
 
-/**
- * Says that this turn shows a background response, which any number of turns on any replica may show too.
- * `isFinished` is whether it has shown the final usage.
- */
-export function countOnce(turn: Turn, owners: OwnerStore, id: string, isFinished: () => boolean): void {
-  claims.set(turn.record, async (seen, isEstimate) => {
-    const tokens = isEstimate ? withSkipped(seen, turn) : seen;
+/** Says that this turn shows a background response, which others on any replica may show too. Keep `seen` up to date. */
+export function countOnce(turn: Turn, owners: OwnerStore, id: string, seen: Readonly<Seen>): void {
+  claims.set(turn.record, async (known, isEstimate) => {
+    const tokens = isEstimate ? withSkipped(known, seen) : known;
     let due = tokens;
     await update(owners, id, (owner) => {
       // Once the id is someone else's, no later turn can count this response.
@@ -25,7 +30,7 @@ export function countOnce(turn: Turn, owners: OwnerStore, id: string, isFinished
       due = isOwn ? uncounted(tokens, owner) : tokens;
       if (!isOwn || owner.unbilledModel === undefined) return undefined;
       const { clientId, accountId, countedInput = 0, countedOutput = 0 } = owner;
-      if (!isEstimate && isFinished()) return { clientId, accountId };
+      if (!isEstimate && seen.isFinished) return { clientId, accountId };
       return { ...owner, countedInput: countedInput + due.input, countedOutput: countedOutput + due.output };
     });
     return due;
@@ -33,9 +38,8 @@ export function countOnce(turn: Turn, owners: OwnerStore, id: string, isFinished
 }
 
 /** So that reading a response in many short streams is no way round a budget. An event is about a token. */
-function withSkipped(tokens: Tokens, { call }: Turn): Tokens {
-  const skipped = Number(/[?&]starting_after=(\d{1,7})/.exec(call.path)?.[1] ?? 0);
-  return { ...tokens, output: tokens.output + skipped, total: tokens.total + skipped };
+function withSkipped(tokens: Tokens, { skippedEvents = 0 }: Seen): Tokens {
+  return { ...tokens, output: tokens.output + skippedEvents, total: tokens.total + skippedEvents };
 }
 
 function uncounted(tokens: Tokens, { unbilledModel, countedInput = 0, countedOutput = 0 }: Owner): Tokens {
