@@ -19,6 +19,8 @@ export async function withState<Result>(
   };
   const stores = await openState(config, { ...stderrLogger, error });
   try {
+    // A command that ended sooner than a silent Redis times out would pass off local state as the whole.
+    await stores.loaded;
     return await work(stores);
   } finally {
     await stores.close();

@@ -1,10 +1,13 @@
-import type { Logger, Stores } from "@turnpike/core";
-import { openStores } from "@turnpike/stores";
+import type { Logger } from "@turnpike/core";
+import { type OpenedStores, openStores } from "@turnpike/stores";
 import type { Config } from "./config/config-schema.js";
 
 const DAY_MS = 86_400_000;
 
 /** Opens the stores that a config names. */
-export function openState({ stateDir, redis, usage }: Config & { stateDir: string }, logger: Logger): Promise<Stores> {
+export function openState(
+  { stateDir, redis, usage }: Config & { stateDir: string },
+  logger: Logger,
+): Promise<OpenedStores> {
   return openStores({ stateDir, redisUrl: redis, retentionDays: usage?.retention && usage.retention / DAY_MS, logger });
 }

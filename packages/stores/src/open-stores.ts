@@ -16,6 +16,14 @@ export interface StoresOptions {
   readonly logger: Logger;
 }
 
+export interface OpenedStores extends Stores {
+  /**
+   * Opening waits only a second for Redis. This waits for the outcome: true once the replicas' keys and counters are
+   * here, or there is no Redis, and false if it proves to be down first.
+   */
+  readonly loaded: Promise<boolean>;
+}
+
 export const DEFAULT_RETENTION_DAYS = 90;
 
 /**
@@ -23,7 +31,7 @@ export const DEFAULT_RETENTION_DAYS = 90;
  * at the start too, and stops nothing. Opening rejects for a bad option and for a file that this version must not use.
  * `close` rejects if a change to a durable map could not be saved, so a command can tell that it had no effect.
  */
-export async function openStores(options: StoresOptions): Promise<Stores> {
+export async function openStores(options: StoresOptions): Promise<OpenedStores> {
   const { stateDir, redisUrl, retentionDays = DEFAULT_RETENTION_DAYS, logger } = options;
   if (!(retentionDays > 0)) throw new RangeError(`retentionDays is ${retentionDays}. Give a number above 0.`);
   if (redisUrl !== undefined) addressOf(redisUrl);
@@ -52,6 +60,7 @@ export async function openStores(options: StoresOptions): Promise<Stores> {
     owners,
     usage,
     locks: queuedLocks((shared ?? local).tryLock),
+    loaded: shared?.loaded ?? Promise.resolve(true),
     close: () => (closed ??= close()),
   };
 }

@@ -20,10 +20,12 @@ export interface SharedState {
   readonly owners: OwnerArchive;
   readonly totals: TotalsExchange;
   readonly tryLock: TryLock;
+  /** True once the maps and counters are loaded, or false if Redis proves to be down before that. */
+  readonly loaded: Promise<boolean>;
   close(): Promise<void>;
 }
 
-/** Joins the replicas on a Redis. Resolves once their maps and counters are loaded, or Redis has proved to be down. */
+/** Joins the replicas on a Redis. Resolves as `loaded` does, or after a second. */
 export async function openSharedState(
   url: string,
   replica: Replica,
@@ -36,21 +38,21 @@ export async function openSharedState(
   const totals = new SharedTotals(link, local.totals);
   const locks = new SharedLocks(link);
 
-  const started = new Promise<void>((resolve) =>
+  const loaded = new Promise<boolean>((resolve) =>
     link.start({
       async catchUp(connection) {
         await locks.renew(connection);
-        await entries.catchUp(connection, resolve);
+        await entries.catchUp(connection, () => resolve(true));
         await Promise.all([owners.catchUp(connection), totals.catchUp(connection)]);
       },
       async heartbeat(connection) {
         await locks.renew(connection);
         await owners.advanceMark(connection);
       },
-      down: resolve,
+      down: () => resolve(false),
     }),
   );
-  await settleWithin(OPEN_WAIT_MS, started);
+  await settleWithin(OPEN_WAIT_MS, loaded);
   const stopCopying = repeat(COPY_TOTALS_EVERY_MS, () => totals.fetch());
 
   async function close(): Promise<void> {
@@ -58,5 +60,5 @@ export async function openSharedState(
     await settleWithin(CLOSE_WAIT_MS, Promise.all([entries.outbox.flush(), totals.outbox.flush()]));
     link.close();
   }
-  return { owners, totals, tryLock: locks.tryLock, close };
+  return { owners, totals, tryLock: locks.tryLock, loaded, close };
 }
