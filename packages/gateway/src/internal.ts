@@ -1,7 +1,7 @@
 // What the command line shares with the gateway. None of it is public.
 
 export { limitUnauthenticated } from "@turnpike/server";
-export { inheritOwner, makeFolder } from "@turnpike/stores";
+export { inheritOwner, makeFolder, type OpenedStores } from "@turnpike/stores";
 export { createAccounts } from "./accounts.js";
 export { ConfigError } from "./config/config-error.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./config/config-file.js";
