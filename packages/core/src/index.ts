@@ -28,6 +28,7 @@ export {
   TURN_STATE,
   toHeaderMap,
 } from "./headers.js";
+export { InputLedger } from "./input-ledger.js";
 export { arrayOf, contentOf, elementsIn, elementsOf } from "./json/json-list.js";
 export { JsonObject, joinBytes } from "./json/json-object.js";
 export type { Logger } from "./logger.js";
@@ -36,7 +37,7 @@ export { Roster } from "./roster.js";
 export { sessionOf } from "./session.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export { settleWithin } from "./settle-within.js";
-export { type Steering, steerFailed } from "./steering.js";
+export { injectFailed, type Steering, steerFailed } from "./steering.js";
 export { memoryMap } from "./stores/memory-map.js";
 export type * from "./stores/stores.js";
 export {

@@ -3,8 +3,8 @@ import { TurnEvent } from "./turn-event.js";
 import type { Item, TurnRequest } from "./turn-request.js";
 
 /**
- * What follows a response whose steer the upstream accepted. The transport puts it on the turn's record
- * before it emits the terminal event, and holds the socket until the outcome is known.
+ * What follows a response that ends with a steer accepted, or with a steer or an inject not yet answered. The transport
+ * puts it on the turn's record before it emits the terminal event, and holds the socket until the outcome is known.
  */
 export interface Steering {
   readonly accountId: string;
@@ -17,7 +17,7 @@ export interface Steering {
   /**
    * - `started`: a successor is running. A turn with `adopts` reads it.
    * - `pending`: the upstream puts the input before that of the next follow-up.
-   * - `failed`: the input was handed back.
+   * - `failed`: nothing follows. Any input that was not used has been handed back.
    */
   readonly outcome: "started" | "pending" | "failed" | undefined;
   /** Closes the socket, unless a turn has adopted it or it is back in the cache. */
@@ -32,4 +32,12 @@ export function steerFailed(
 ): TurnEvent {
   const steer = { id, previous_response_id: frame.previousResponseId, input: frame.get("input") };
   return TurnEvent.of({ type: "response.steer.failed", sequence_number: 0, steer, error });
+}
+
+/** Hands an inject's input back. On this code a client sends it in its next create. */
+export function injectFailed(frame: TurnRequest): TurnEvent {
+  const message = "That response is not running on this socket. Send the input with response.create.";
+  const returned = { response_id: frame.get("response_id"), input: frame.get("input") };
+  const error = { code: "response_already_completed", message };
+  return TurnEvent.of({ type: "response.inject.failed", sequence_number: 0, ...returned, error });
 }

@@ -1,5 +1,6 @@
 import {
   asFailure,
+  InputLedger,
   type Phase,
   type RoutedTurn,
   type Timeouts,
@@ -11,7 +12,6 @@ import {
 import { type Subscriber, Subscription } from "rxjs";
 import type { Lease } from "./socket-cache.js";
 import { tooLarge } from "./socket-failures.js";
-import { SteerLedger } from "./steer-ledger.js";
 import { SteeringHold } from "./steering-hold.js";
 import { RESET, type SocketListener, type UpstreamSocket } from "./upstream-socket.js";
 
@@ -28,7 +28,7 @@ export class Exchange implements SocketListener {
   readonly #timeouts: Timeouts;
   /** Open for as long as the socket is this turn's. */
   readonly #tenure = new Subscription();
-  #steers: SteerLedger | undefined;
+  #inputs: InputLedger | undefined;
   #phase: Phase = "upload";
   /** The size of the request, until an answer shows that the upstream took it. */
   #unansweredBytes = 0;
@@ -40,14 +40,14 @@ export class Exchange implements SocketListener {
     lease: Lease,
     socket: UpstreamSocket,
     timeouts: Timeouts,
-    steers?: SteerLedger,
+    inputs?: InputLedger,
   ) {
     this.#turn = turn;
     this.#subscriber = subscriber;
     this.#lease = lease;
     this.#socket = socket;
     this.#timeouts = timeouts;
-    this.#steers = steers;
+    this.#inputs = inputs;
     socket.listen(this);
     this.#tenure.add(turn.flow.watch((isPaused) => socket.setPaused(isPaused)));
     // There is no frame that cancels a response: only closing the socket does.
@@ -72,10 +72,10 @@ export class Exchange implements SocketListener {
   }
 
   onEvent(received: TurnEvent): void {
-    const event = this.#steers?.asRefusal(received) ?? received;
+    const event = this.#inputs?.asRefusal(received) ?? received;
     if (event.kind === "out-of-band") {
-      this.#steers?.read(event);
-      if (this.#steers?.hasAccepted) this.#turn.record.commit();
+      this.#inputs?.read(event);
+      if (this.#inputs?.hasAccepted) this.#turn.record.commit();
     } else if (this.#phase !== "output") {
       this.endUpload();
       this.#unansweredBytes = 0;
@@ -94,14 +94,15 @@ export class Exchange implements SocketListener {
 
   #passOn(frame: TurnRequest): void {
     const type = frame.get("type");
-    if (type === "response.steer") {
-      this.#steers ??= new SteerLedger();
-      this.#steers.add(frame);
-    } else if (type === "response.interrupt") {
+    if (InputLedger.takes(frame)) {
+      this.#inputs ??= new InputLedger();
+      this.#inputs.add(frame);
+    }
+    if (type === "response.interrupt") {
       // A second one would come too late, and its error frame could reach the next turn.
       if (this.#wasInterrupted) return;
       this.#wasInterrupted = true;
-    } else {
+    } else if (type !== "response.steer") {
       this.#turn.record.commit();
       this.#turn.record.contextChanged = true;
     }
@@ -123,9 +124,9 @@ export class Exchange implements SocketListener {
     socket.lastResponseId = responseId;
     this.#tenure.unsubscribe();
     socket.setPaused(false);
-    if (this.#steers?.isEmpty === false) {
+    if (this.#inputs?.isEmpty === false) {
       const steered = { accountId: this.#turn.account.id, responseId: responseId ?? "" };
-      this.#turn.record.steering = new SteeringHold(steered, this.#lease, socket, this.#steers, this.#timeouts);
+      this.#turn.record.steering = new SteeringHold(steered, this.#lease, socket, this.#inputs, this.#timeouts);
       return;
     }
     // An interrupt that came too late may yet get an error frame, which the next turn would take for its own.
@@ -136,7 +137,7 @@ export class Exchange implements SocketListener {
   #abandon(): void {
     this.#drop();
     // A turn that is not committed may be sent again, and its steers with it.
-    if (this.#turn.record.committed) for (const notice of this.#steers?.handBack() ?? []) this.#subscriber.next(notice);
+    if (this.#turn.record.committed) for (const notice of this.#inputs?.handBack() ?? []) this.#subscriber.next(notice);
   }
 
   #drop(): void {

@@ -63,7 +63,7 @@ describe("frames during a turn", () => {
   });
 
   it("commits the turn on any other frame", async () => {
-    const { running } = await scripted({ type: "response.inject" }, [COMPLETED]);
+    const { running } = await scripted({ type: "content_part_buffer.append" }, [COMPLETED]);
     expect(running.turn.record).toMatchObject({ committed: true, contextChanged: true });
   });
 });
@@ -148,5 +148,24 @@ describe("steering", () => {
     await noticesOf(running.turn.record.steering);
     running.turn.record.steering.discard();
     await waitFor(() => mock.openSockets.length === 0);
+  });
+});
+
+describe("an inject that crosses the terminal event", () => {
+  const inject = { type: "response.inject", response_id: "r1", input: [{ type: "function_call_output" }] };
+
+  it.each(["response.inject.created", "response.inject.failed"])("gets its %s, and keeps the socket", async (type) => {
+    const { steering, sockets } = await scripted(inject, [COMPLETED, JSON.stringify({ type, response_id: "r1" })]);
+    expect(await noticesOf(steering)).toEqual([{ type, response_id: "r1" }]);
+    expect(sockets.size).toBe(1);
+  });
+
+  it.each([
+    ["closes", 1011],
+    ["answers with an error", '{"type":"error","status":400}'],
+  ])("is handed back when the upstream %s", async (_what, reply) => {
+    const { steering, sockets } = await scripted(inject, [COMPLETED, reply]);
+    expect(await noticesOf(steering)).toMatchObject([{ ...inject, type: "response.inject.failed" }]);
+    expect(sockets.size).toBe(0);
   });
 });

@@ -1,8 +1,7 @@
-import type { Item, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
+import type { InputLedger, Item, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
 import { ReplaySubject } from "rxjs";
 import type { Lease } from "./socket-cache.js";
 import { broken } from "./socket-failures.js";
-import type { SteerLedger } from "./steer-ledger.js";
 import type { SocketListener, UpstreamSocket } from "./upstream-socket.js";
 
 /** A successor's socket, for the turn that adopts it. */
@@ -10,13 +9,14 @@ export interface Handover {
   readonly lease: Lease;
   readonly socket: UpstreamSocket;
   /** Those that the upstream has yet to answer. */
-  readonly steers: SteerLedger;
+  readonly inputs: InputLedger;
   /** Gives the socket's new listener what came before it. */
   replay(): void;
 }
 
 /**
  * Keeps a socket after a steered response, until the upstream starts a successor, queues the input or hands it back.
+ * An inject that crossed the terminal event is waited for likewise, or its answer would reach no one or the next turn.
  * It waits `firstEventMs` for that, and then as long again, plus `queueMs`, for a turn to adopt the successor.
  */
 export class SteeringHold implements Steering, SocketListener {
@@ -25,7 +25,7 @@ export class SteeringHold implements Steering, SocketListener {
   readonly notices = new ReplaySubject<TurnEvent>();
   outcome: Steering["outcome"];
   readonly #socket: UpstreamSocket;
-  readonly #steers: SteerLedger;
+  readonly #inputs: InputLedger;
   readonly #timeouts: Timeouts;
   /** The successor's events, which a pause does not stop at once. */
   readonly #backlog: TurnEvent[] = [];
@@ -38,14 +38,14 @@ export class SteeringHold implements Steering, SocketListener {
     steered: Pick<Steering, "accountId" | "responseId">,
     lease: Lease,
     socket: UpstreamSocket,
-    steers: SteerLedger,
+    inputs: InputLedger,
     timeouts: Timeouts,
   ) {
     this.accountId = steered.accountId;
     this.responseId = steered.responseId;
     this.#lease = lease;
     this.#socket = socket;
-    this.#steers = steers;
+    this.#inputs = inputs;
     this.#timeouts = timeouts;
     socket.listen(this);
     this.#discardAfter(timeouts.firstEventMs);
@@ -62,11 +62,11 @@ export class SteeringHold implements Steering, SocketListener {
       for (const event of hold.#backlog.splice(0)) socket.deliver(event);
       if (hold.#failure) socket.fail(hold.#failure);
     };
-    return { lease, socket, steers: hold.#steers.splitOffUnanswered(), replay };
+    return { lease, socket, inputs: hold.#inputs.splitOffUnanswered(), replay };
   }
 
   get input(): Item[] {
-    return this.#steers.acceptedInput;
+    return this.#inputs.acceptedInput;
   }
 
   discard(): void {
@@ -75,13 +75,13 @@ export class SteeringHold implements Steering, SocketListener {
     this.#socket.close();
     lease.release();
     this.#backlog.length = 0;
-    if (!this.outcome) this.#conclude("failed", this.#steers.handBack());
+    if (!this.outcome) this.#conclude("failed", this.#inputs.handBack());
   }
 
   onEvent(event: TurnEvent): void {
     if (this.outcome) this.#backlog.push(event);
     else if (event.kind === "out-of-band") this.#readNotice(event);
-    else if (event.kind === "preamble" && this.#steers.hasAccepted) this.#awaitAdoption(event);
+    else if (event.kind === "preamble" && this.#inputs.hasAccepted) this.#awaitAdoption(event);
     else this.discard();
   }
 
@@ -91,14 +91,14 @@ export class SteeringHold implements Steering, SocketListener {
   }
 
   #readNotice(notice: TurnEvent): void {
-    this.#steers.read(notice);
-    if (!this.#steers.isSettled) {
+    this.#inputs.read(notice);
+    if (!this.#inputs.isSettled) {
       this.notices.next(notice);
       return;
     }
     // The follow-up that this notice prompts must find the socket in the cache.
     this.#letGo()?.release();
-    this.#conclude(this.#steers.isEmpty ? "failed" : "pending", [notice]);
+    this.#conclude(this.#inputs.isEmpty ? "failed" : "pending", [notice]);
   }
 
   #awaitAdoption(created: TurnEvent): void {

@@ -101,8 +101,8 @@ function send(
 
 function adopt(turn: RoutedTurn, subscriber: Subscriber<TurnEvent>, { timeouts }: WebSocketTransportOptions): void {
   turn.record.note({ socket: "adopted" });
-  const { lease, socket, steers, replay } = SteeringHold.handOver(turn.adopts);
+  const { lease, socket, inputs, replay } = SteeringHold.handOver(turn.adopts);
   turn.record.note({ deflate: socket.deflates, credentials: socket.terms.fingerprint });
-  new Exchange(turn, subscriber, lease, socket, timeouts, steers).endUpload();
+  new Exchange(turn, subscriber, lease, socket, timeouts, inputs).endUpload();
   replay();
 }

@@ -1,4 +1,4 @@
-import { refusal, steerFailed, TurnEvent, type TurnFailure, TurnRequest } from "@turnpike/core";
+import { injectFailed, refusal, steerFailed, type TurnFailure, TurnRequest } from "@turnpike/core";
 import type { Outbox } from "../outbox.js";
 import { shuttingDown } from "../refusals.js";
 import { Lane } from "./lane.js";
@@ -126,11 +126,4 @@ export class Lanes {
       throw refusal(400, "invalid_frame", message, "type");
     }
   }
-}
-
-/** An inject can cross the terminal event on the wire. On this code a client sends the input in its next create. */
-function injectFailed(frame: TurnRequest): TurnEvent {
-  const error = { code: "response_already_completed", message: NOT_ACTIVE.message };
-  const returned = { response_id: frame.get("response_id"), input: frame.get("input") };
-  return TurnEvent.of({ type: "response.inject.failed", sequence_number: 0, ...returned, error });
 }

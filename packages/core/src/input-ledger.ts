@@ -1,4 +1,7 @@
-import { classifyEvent, type Item, steerFailed, type TurnEvent, type TurnRequest } from "@turnpike/core";
+import { classifyEvent } from "./failure/classify.js";
+import { injectFailed, steerFailed } from "./steering.js";
+import type { TurnEvent } from "./turn-event.js";
+import type { Item, TurnRequest } from "./turn-request.js";
 
 interface Steer {
   readonly frame: TurnRequest;
@@ -19,12 +22,19 @@ const UNSUPPORTED = {
   message: "The upstream refused the steer. Send its input in a response.create once this response has ended.",
 };
 
-/** The steers on one socket whose input has been neither used nor handed back, in the order in which they went up. */
-export class SteerLedger {
+/** The steers and injects whose input has been neither used nor handed back, in the order in which they were sent. */
+export class InputLedger {
   #steers: Steer[] = [];
+  #injects: TurnRequest[] = [];
+
+  /** Whether the frame brings input, which is either used or handed back. */
+  static takes(frame: TurnRequest): boolean {
+    const type = frame.get("type");
+    return type === "response.steer" || type === "response.inject";
+  }
 
   get isEmpty(): boolean {
-    return this.#steers.length === 0;
+    return this.#steers.length === 0 && this.#injects.length === 0;
   }
 
   get hasAccepted(): boolean {
@@ -33,7 +43,7 @@ export class SteerLedger {
 
   /** Whether the upstream owes no further word on any of them. */
   get isSettled(): boolean {
-    return this.#steers.every(({ state }) => state === "pending");
+    return this.#injects.length === 0 && this.#steers.every(({ state }) => state === "pending");
   }
 
   get acceptedInput(): Item[] {
@@ -41,14 +51,16 @@ export class SteerLedger {
   }
 
   add(frame: TurnRequest): void {
-    this.#steers.push({ frame, state: "sent" });
+    if (frame.get("type") === "response.inject") this.#injects.push(frame);
+    else this.#steers.push({ frame, state: "sent" });
   }
 
-  /** Takes note of a `response.steer.*` event, and ignores any other. */
+  /** Takes note of the answer to a steer or an inject, and ignores any other event. */
   read(event: TurnEvent): void {
+    // A first answer names no frame, but answers come in the order of the frames.
+    if (event.type.startsWith("response.inject.")) this.#injects.shift();
     if (!event.type.startsWith("response.steer.")) return;
     const id = event.fields.object("steer")?.get<string>("id");
-    // A first answer names no frame, but answers come in the order of the frames.
     const steer =
       this.#steers.find((known) => id !== undefined && known.id === id) ??
       this.#steers.find(({ state }) => state === "sent");
@@ -58,17 +70,19 @@ export class SteerLedger {
     else steer.state = event.type === "response.steer.pending" ? "pending" : "accepted";
   }
 
-  /** Moves the steers that have had no answer yet to a ledger of their own. */
-  splitOffUnanswered(): SteerLedger {
-    const unanswered = new SteerLedger();
+  /** Moves the frames that have had no answer yet to a ledger of their own. */
+  splitOffUnanswered(): InputLedger {
+    const unanswered = new InputLedger();
     unanswered.#steers = this.#steers.filter(({ state }) => state === "sent");
+    unanswered.#injects = this.#injects.splice(0);
     this.#steers = this.#steers.filter(({ state }) => state !== "sent");
     return unanswered;
   }
 
-  /** Empties the ledger into one `response.steer.failed` for each steer, so that no input is lost in silence. */
+  /** Empties the ledger into one `failed` event for each frame, so that no input is lost in silence. */
   handBack(): TurnEvent[] {
-    return this.#steers.splice(0).map(({ frame, id }) => steerFailed(frame, LOST, id));
+    const steers = this.#steers.splice(0).map(({ frame, id }) => steerFailed(frame, LOST, id));
+    return [...this.#injects.splice(0).map(injectFailed), ...steers];
   }
 
   /** An upstream without steering answers the frame with a plain 400, which is not the end of the response. */
