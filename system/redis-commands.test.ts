@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { accountsOn, runTurnpike, scratchDir, startMock, writeConfig } from "../test/support/index.js";
+import { accountsOn, runTurnpike, scratchDir, spawnGateway, startMock, writeConfig } from "../test/support/index.js";
 import { startRedis } from "./support/redis-server.js";
 
 async function onRedis() {
@@ -18,5 +18,17 @@ describe("with a Redis that does not answer", () => {
       code: 1,
       stderr: expect.stringContaining("Redis is failing."),
     });
+  });
+});
+
+describe("a replica with an empty state folder", () => {
+  it.each(["stop", "freeze"])("makes first keys only once it has seen Redis, and none after a %s", async (fail) => {
+    const { redis, config } = await onRedis();
+    const start = () => spawnGateway({ config: { ...config, clients: [], admin: {} } });
+    expect((await start()).output.stdout.match(/tp[ka]_/g)).toEqual(["tpk_", "tpa_"]);
+    await redis[fail]();
+    const { stdout } = (await start()).output;
+    expect(stdout).toContain("No first key was made");
+    expect(stdout).not.toMatch(/tp[ka]_/);
   });
 });

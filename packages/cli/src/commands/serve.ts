@@ -1,5 +1,5 @@
 import { createGateway } from "@turnpike/gateway";
-import { type Address, Keyring, openState, readAddress } from "@turnpike/gateway/internal";
+import { type Address, openState, readAddress } from "@turnpike/gateway/internal";
 import { createLogger } from "@turnpike/ops";
 import { DEFAULT_ADDRESS } from "../address.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
@@ -33,7 +33,7 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
     ? await listen(httpServer(gateway.handleAdminRequest), adminAddress, '"admin.listen"')
     : url;
   const greeting = [
-    ...makeFirstKeys(config, new Keyring(stores)),
+    ...(await makeFirstKeys(config, stores)),
     `Turnpike is listening on ${url}`,
     `Clients use ${url}/v1 and the dashboard is at ${adminUrl}/admin/`,
   ];
