@@ -122,6 +122,15 @@ describe("reloading", () => {
     expect((await client.turn(HI)).text).toBe("Hello from b.");
   });
 
+  it.each(["127.0.0.1", "localhost"])("refuses an account that is the gateway itself, as %s", async (host) => {
+    const { connect, reload, logs, url } = await serving();
+    await reload({ accounts: [{ id: "a", kind: "openai", apiKey: "k", baseUrl: url.replace("127.0.0.1", host) }] });
+    expect(logs()).toContainEqual(
+      expect.objectContaining({ cause: expect.stringContaining("accounts[0].baseUrl is this gateway's own address") }),
+    );
+    expect((await (await connect()).turn(HI)).text).toBe("Hello from a.");
+  });
+
   it("follows a swapped symlink, as Kubernetes makes one, and then an edit, with no signal", async () => {
     const mock = await startMock();
     const dir = scratchDir();

@@ -5,6 +5,7 @@ import { DEFAULT_ADDRESS } from "../address.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
 import { makeFirstKeys } from "../serve/first-keys.js";
 import { httpServer, listen, trackConnections } from "../serve/listen.js";
+import { refuseOwnAddress } from "../serve/own-address.js";
 import { reloadOn, reloadRequests } from "../serve/reload.js";
 import { logStrayErrors } from "../serve/stray-errors.js";
 import { tuneHeap } from "../serve/tune-heap.js";
@@ -28,6 +29,7 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
   const server = httpServer(gateway.handleRequest).on("upgrade", gateway.handleUpgrade);
   const dropConnections = trackConnections(server);
   const url = await listen(server, address, '--listen or "listen"');
+  refuseOwnAddress(loaded, url);
   const adminAddress = config.admin?.listen;
   const adminUrl = adminAddress
     ? await listen(httpServer(gateway.handleAdminRequest), adminAddress, '"admin.listen"')
@@ -38,7 +40,7 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
     `Clients use ${url}/v1 and the dashboard is at ${adminUrl}/admin/`,
   ];
   console.log(greeting.join("\n"));
-  const reloads = reloadOn(requests, file, gateway, logger);
+  const reloads = reloadOn(requests, file, url, gateway, logger);
 
   const signal = await stopRequested;
   logger.info({ signal }, "Stopping once the running turns have ended. A second signal ends them now.");

@@ -1,6 +1,9 @@
 import { ConfigError, type LoadedConfig } from "@turnpike/gateway/internal";
 
-const WILDCARDS: Readonly<Record<string, readonly string[]>> = {
+/** The other names under which this machine reaches a server that listens on a host. */
+const ALIASES: Readonly<Record<string, readonly string[]>> = {
+  localhost: ["127.0.0.1"],
+  "127.0.0.1": ["localhost"],
   "0.0.0.0": ["127.0.0.1", "localhost"],
   "[::]": ["127.0.0.1", "[::1]", "localhost"],
 };
@@ -13,8 +16,7 @@ const WILDCARDS: Readonly<Record<string, readonly string[]>> = {
  */
 export function refuseOwnAddress({ config, locate }: LoadedConfig, listeningUrl: string): void {
   const own = new URL(listeningUrl);
-  const alias = { "127.0.0.1": "localhost", localhost: "127.0.0.1" }[own.hostname];
-  const names = [own.hostname, alias, ...(WILDCARDS[own.hostname] ?? [])];
+  const names = [own.hostname, ...(ALIASES[own.hostname] ?? [])];
   const problems = config.accounts.flatMap(({ baseUrl, disabled, proxy = "none" }, index) => {
     if (!baseUrl || disabled || proxy !== "none") return [];
     const { protocol, hostname, port } = new URL(baseUrl);

@@ -13,6 +13,7 @@ import {
   type Subscription,
 } from "rxjs";
 import { readConfig } from "../find-config.js";
+import { refuseOwnAddress } from "./own-address.js";
 
 type Trigger = "SIGHUP" | "file";
 
@@ -39,11 +40,13 @@ export function reloadRequests(file: string | undefined): Observable<Trigger> {
 export function reloadOn(
   requests: Observable<Trigger>,
   file: string | undefined,
+  url: string,
   gateway: Gateway,
   logger: Logger,
 ): Subscription {
   const apply = async (): Promise<readonly string[]> => {
     const loaded = await readConfig(file);
+    refuseOwnAddress(loaded, url);
     const options = await loaded.options();
     try {
       return gateway.reload(options).needsRestart;
