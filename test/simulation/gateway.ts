@@ -100,6 +100,11 @@ export class Gateway {
       owners: {
         put: (id, owner) => this.#slowly(() => void owners.set(id, owner)),
         get: (id) => this.#slowly(() => owners.get(id)),
+        update: (id, change) =>
+          this.#slowly(() => {
+            const changed = change(owners.get(id));
+            if (changed) owners.set(id, changed);
+          }),
       },
       usage: { add: (row) => this.#world.turn(row).rows.push(row), totals: async () => [] },
       locks: { run: (_name, work) => work() },

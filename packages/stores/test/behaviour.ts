@@ -148,7 +148,7 @@ export function behavesLikeStores(open: () => Promise<Stores>) {
 /** Adds to the owner of `resp_1` ten times through each of these at once, and expects every addition to be there. */
 export async function countTogether(...all: Stores[]) {
   const addOne = ({ owners }: Stores) =>
-    owners.update?.("resp_1", (owner) => owner && { ...owner, countedOutput: (owner.countedOutput ?? 0) + 1 });
+    owners.update("resp_1", (owner) => owner && { ...owner, countedOutput: (owner.countedOutput ?? 0) + 1 });
   await Promise.all(Array.from({ length: 10 }, () => all.map(addOne)).flat());
   for (const { owners } of all) {
     await eventually(() => owners.get("resp_1")).toEqual({ ...OWNER, countedOutput: 10 * all.length });

@@ -44,9 +44,9 @@ export interface OwnerStore {
   get(responseId: string): Promise<Owner | undefined>;
   /**
    * Replaces the owner with what `change` gives, if it gives one, with no other write in between. `change` may be run
-   * again, and its last run counts. Without this, turns that end together may each count a background response.
+   * again, and its last run counts.
    */
-  update?(responseId: string, change: (owner: Owner | undefined) => Owner | undefined): Promise<void>;
+  update(responseId: string, change: (owner: Owner | undefined) => Owner | undefined): Promise<void>;
 }
 
 export type UsageDimension = "client" | "team" | "account" | "model" | "day" | "month";

@@ -24,7 +24,7 @@ export function countOnce(turn: Turn, owners: OwnerStore, id: string, seen: Read
   claims.set(turn.record, async (known, isEstimate) => {
     const tokens = isEstimate ? withSkipped(known, seen) : known;
     let due = tokens;
-    await update(owners, id, (owner) => {
+    await owners.update(id, (owner) => {
       // Once the id is someone else's, no later turn can count this response.
       const isOwn = owner?.clientId === turn.client.id;
       due = isOwn ? uncounted(tokens, owner) : tokens;
@@ -53,14 +53,4 @@ function uncounted(tokens: Tokens, { unbilledModel, countedInput = 0, countedOut
     reasoning: Math.min(output, tokens.reasoning),
     total: Math.max(0, tokens.total - (tokens.input - input) - (tokens.output - output)),
   };
-}
-
-async function update(
-  owners: OwnerStore,
-  id: string,
-  change: (owner: Owner | undefined) => Owner | undefined,
-): Promise<void> {
-  if (owners.update) return owners.update(id, change);
-  const changed = change(await owners.get(id));
-  if (changed) await owners.put(id, changed);
 }
