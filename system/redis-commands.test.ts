@@ -32,3 +32,14 @@ describe("a replica with an empty state folder", () => {
     expect(stdout).not.toMatch(/tp[ka]_/);
   });
 });
+
+it("status exits 0 for a gateway that serves while Redis is down", async () => {
+  const { redis, config } = await onRedis();
+  const { dir, origin } = await spawnGateway({ config: { ...config, admin: {} } });
+  await redis.stop();
+  expect(await runTurnpike(["status", "--url", origin], { dir })).toEqual({
+    code: 0,
+    stdout: expect.stringContaining("ready"),
+    stderr: expect.stringContaining("Redis is failing."),
+  });
+});

@@ -8,16 +8,21 @@ function report(fields: object, message: string): void {
   console.error(`${message} ${JSON.stringify(fields)}`);
 }
 
-/** Resolves once what `work` changed is saved. A store that failed meanwhile makes the exit code 1. */
+const failingLogger: Logger = {
+  ...stderrLogger,
+  error: (fields, message) => {
+    report(fields, message);
+    process.exitCode = 1;
+  },
+};
+
+/** Resolves once what `work` changed is saved. By default, a store that failed meanwhile makes the exit code 1. */
 export async function withState<Result>(
   config: LoadedConfig["config"],
   work: (stores: Stores) => Result | Promise<Result>,
+  logger = failingLogger,
 ): Promise<Result> {
-  const error: Logger["error"] = (fields, message) => {
-    report(fields, message);
-    process.exitCode = 1;
-  };
-  const stores = await openState(config, { ...stderrLogger, error });
+  const stores = await openState(config, logger);
   try {
     // A command that ended sooner than a silent Redis times out would pass off local state as the whole.
     await stores.loaded;

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AccountStatus } from "@turnpike/core";
+import type { AccountStatus, Stores } from "@turnpike/core";
 import { hashKey, Keyring, type LoadedConfig } from "@turnpike/gateway/internal";
 import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
 import { type Cell, formatJson, formatTable } from "../output/table.js";
-import { withState } from "../with-state.js";
+import { stderrLogger, withState } from "../with-state.js";
 
 const ANSWER_TIMEOUT_MS = 10_000;
 /** For a running gateway to notice a new key in the state. */
@@ -36,7 +36,7 @@ async function fetchStatus(
 
 /** Only the hash of a generated admin key is kept. Whoever can write the state may make a key anyway, so this does. */
 function askWithBorrowedKey(url: string, config: LoadedConfig["config"]): Promise<Response> {
-  return withState(config, async (stores) => {
+  const borrowAndAsk = async (stores: Stores): Promise<Response> => {
     const keyring = new Keyring(stores);
     const key = keyring.create("admin", { id: "turnpike status" }, BORROWED_KEY_TTL_MS);
     try {
@@ -47,7 +47,9 @@ function askWithBorrowedKey(url: string, config: LoadedConfig["config"]): Promis
     } finally {
       keyring.revoke(hashKey(key));
     }
-  });
+  };
+  // The exit code is about the gateway, which serves without Redis.
+  return withState(config, borrowAndAsk, stderrLogger);
 }
 
 function ask(url: string, key: string): Promise<Response> {
