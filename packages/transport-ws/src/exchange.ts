@@ -76,6 +76,7 @@ export class Exchange implements SocketListener {
     if (event.kind === "out-of-band") {
       this.#inputs?.read(event);
       if (this.#inputs?.hasAccepted) this.#turn.record.commit();
+      if (event.type === "response.inject.created") this.#turn.record.contextChanged = true;
     } else if (this.#phase !== "output") {
       this.endUpload();
       this.#unansweredBytes = 0;
@@ -104,7 +105,8 @@ export class Exchange implements SocketListener {
       this.#wasInterrupted = true;
     } else if (type !== "response.steer") {
       this.#turn.record.commit();
-      this.#turn.record.contextChanged = true;
+      // An inject changes nothing until the upstream says that it took it.
+      if (type !== "response.inject") this.#turn.record.contextChanged = true;
     }
     const bytes = frame.with({ stream_id: undefined }).bytes();
     this.#socket.send({ chunks: [bytes], byteLength: bytes.length });

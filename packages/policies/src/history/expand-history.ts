@@ -86,9 +86,16 @@ function remember(event: TurnEvent, turn: Turn, thread: Thread, history: History
     { id, accountId: account?.id, isStored: isStored(turn) },
     contentOf(event.response?.raw("output")),
   );
+  if (!link) return;
   steering?.notices.subscribe({
+    next: ({ type }) => {
+      // An inject that was taken at the last moment is in the upstream's context, and not in this link.
+      if (type !== "response.inject.created") return;
+      history.forget(turn.client.id, id);
+      history.addBare(turn.client.id, link);
+    },
     complete: () => {
-      if (link && steering.outcome === "pending")
+      if (steering.outcome === "pending")
         history.addQueued(link, contentOf(Buffer.from(JSON.stringify(steering.input))));
     },
   });

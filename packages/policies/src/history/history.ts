@@ -64,7 +64,8 @@ export class History {
   }
 
   head(clientId: string, thread: string): Link | undefined {
-    return this.#shelves.get(clientId)?.heads.get(thread);
+    const head = this.#shelves.get(clientId)?.heads.get(thread);
+    return head?.isForgotten ? undefined : head;
   }
 
   /** A link that has its `settings` becomes its thread's head. */

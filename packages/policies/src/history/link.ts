@@ -28,7 +28,7 @@ export interface Link extends Parent {
   readonly settings: string | undefined;
   /** Steering input that the upstream puts before that of the next follow-up. */
   queued: Buffer | undefined;
-  /** Its client has deleted it. Its children still need its items. */
+  /** No turn may go on from it, as when its client has deleted it. Its children still need its items. */
   isForgotten: boolean;
 }
 
