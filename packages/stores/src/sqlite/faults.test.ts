@@ -136,6 +136,15 @@ describe("a failing disk", () => {
     expect(await turnsIn(await open({ stateDir }))).toBe(100_007);
   });
 
+  it.each(["removed", "replaced"])("reports a database that is %s while it is open", async (fate) => {
+    const { stateDir, logs } = await open();
+    rmSync(stateDir, { recursive: true });
+    if (fate === "replaced") await open({ stateDir });
+    await eventually(() => logs).toMatchObject([
+      { level: "error", message: expect.stringContaining("removed or replaced") },
+    ]);
+  });
+
   it("makes close reject when a revocation could not be saved", async () => {
     const { keys, close } = await open({ stateDir: blockedFolder().stateDir });
     keys.delete("hash");

@@ -10,6 +10,7 @@ import { OwnerTable } from "./owner-table.js";
 import { deleteExpiredRows } from "./retention.js";
 import { TotalsTable } from "./totals-table.js";
 import { TurnTable } from "./turn-table.js";
+import { watchRemoval } from "./watch-removal.js";
 
 const FLUSH_EVERY_MS = 250;
 
@@ -39,8 +40,10 @@ export async function openLocalState(
   const flush = async (): Promise<boolean> =>
     (await entries.flush()) && (await owners.flush()) && (await totals.flush()) && turns.flush();
   const stopRetention = deleteExpiredRows(disk);
+  const reportRemoval = watchRemoval(path, logger);
   const stopFlushing = repeat(FLUSH_EVERY_MS, () => {
     disk.reconnect();
+    reportRemoval();
     entries.load();
     return flush();
   });
