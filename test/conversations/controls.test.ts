@@ -46,6 +46,16 @@ describe("inject", () => {
     client.send({ type: "response.inject", response_id: id, input });
     expect(await next.next("response.inject.failed")).toMatchObject({ response_id: id, input });
   });
+
+  it("is handed back by an upstream that does not know it, and the response goes on", async () => {
+    const gate = createGate();
+    const { client, turn, id } = await start("websocket", {}, faults.hold(gate, "firstDelta"));
+    const input = [{ type: "function_call_output", call_id: "c", output: "early" }];
+    client.send({ type: "response.inject", response_id: id, input });
+    expect(await turn.next("response.inject.failed")).toMatchObject({ input, error: { code: "invalid_event" } });
+    gate.release();
+    expect(await turn.result).toMatchObject({ text: "Hello from a.", terminal: { type: "response.completed" } });
+  });
 });
 
 describe("steer", () => {

@@ -3,10 +3,12 @@ import { injectFailed, steerFailed } from "./steering.js";
 import type { TurnEvent } from "./turn-event.js";
 import type { Item, TurnRequest } from "./turn-request.js";
 
-interface Steer {
+interface Entry {
   readonly frame: TurnRequest;
+  readonly isSteer: boolean;
+  /** An inject has one answer, so only a steer gets past `sent`. */
   state: "sent" | "accepted" | "pending";
-  /** Given by the upstream when it accepts. */
+  /** Given by the upstream when it accepts a steer. */
   id?: string | undefined;
 }
 
@@ -24,8 +26,7 @@ const UNSUPPORTED = {
 
 /** The steers and injects whose input has been neither used nor handed back, in the order in which they were sent. */
 export class InputLedger {
-  #steers: Steer[] = [];
-  #injects: TurnRequest[] = [];
+  #entries: Entry[] = [];
 
   /** Whether the frame brings input, which is either used or handed back. */
   static takes(frame: TurnRequest): boolean {
@@ -34,60 +35,62 @@ export class InputLedger {
   }
 
   get isEmpty(): boolean {
-    return this.#steers.length === 0 && this.#injects.length === 0;
+    return this.#entries.length === 0;
   }
 
   get hasAccepted(): boolean {
-    return this.#steers.some(({ state }) => state !== "sent");
+    return this.#entries.some(({ state }) => state !== "sent");
   }
 
   /** Whether the upstream owes no further word on any of them. */
   get isSettled(): boolean {
-    return this.#injects.length === 0 && this.#steers.every(({ state }) => state === "pending");
+    return this.#entries.every(({ state }) => state === "pending");
   }
 
   get acceptedInput(): Item[] {
-    return this.#steers.flatMap(({ state, frame }) => (state === "sent" ? [] : frame.input));
+    return this.#entries.flatMap(({ state, frame }) => (state === "sent" ? [] : frame.input));
   }
 
   add(frame: TurnRequest): void {
-    if (frame.get("type") === "response.inject") this.#injects.push(frame);
-    else this.#steers.push({ frame, state: "sent" });
+    this.#entries.push({ frame, isSteer: frame.get("type") === "response.steer", state: "sent" });
   }
 
   /** Takes note of the answer to a steer or an inject, and ignores any other event. */
   read(event: TurnEvent): void {
-    // A first answer names no frame, but answers come in the order of the frames.
-    if (event.type.startsWith("response.inject.")) this.#injects.shift();
-    if (!event.type.startsWith("response.steer.")) return;
+    const isSteer = event.type.startsWith("response.steer.");
+    if (!isSteer && !event.type.startsWith("response.inject.")) return;
     const id = event.fields.object("steer")?.get<string>("id");
-    const steer =
-      this.#steers.find((known) => id !== undefined && known.id === id) ??
-      this.#steers.find(({ state }) => state === "sent");
-    if (!steer) return;
-    steer.id = id;
-    if (event.type === "response.steer.failed") this.#steers.splice(this.#steers.indexOf(steer), 1);
-    else steer.state = event.type === "response.steer.pending" ? "pending" : "accepted";
+    // A first answer names no frame, but answers come in the order of the frames.
+    const entry =
+      this.#entries.find((known) => id !== undefined && known.id === id) ??
+      this.#entries.find((known) => known.state === "sent" && known.isSteer === isSteer);
+    if (!entry) return;
+    entry.id = id;
+    if (!isSteer || event.type === "response.steer.failed") this.#entries.splice(this.#entries.indexOf(entry), 1);
+    else entry.state = event.type === "response.steer.pending" ? "pending" : "accepted";
   }
 
   /** Moves the frames that have had no answer yet to a ledger of their own. */
   splitOffUnanswered(): InputLedger {
     const unanswered = new InputLedger();
-    unanswered.#steers = this.#steers.filter(({ state }) => state === "sent");
-    unanswered.#injects = this.#injects.splice(0);
-    this.#steers = this.#steers.filter(({ state }) => state !== "sent");
+    unanswered.#entries = this.#entries.filter(({ state }) => state === "sent");
+    this.#entries = this.#entries.filter(({ state }) => state !== "sent");
     return unanswered;
   }
 
   /** Empties the ledger into one `failed` event for each frame, so that no input is lost in silence. */
   handBack(): TurnEvent[] {
-    const steers = this.#steers.splice(0).map(({ frame, id }) => steerFailed(frame, LOST, id));
-    return [...this.#injects.splice(0).map(injectFailed), ...steers];
+    return this.#entries
+      .splice(0)
+      .map(({ frame, isSteer, id }) => (isSteer ? steerFailed(frame, LOST, id) : injectFailed(frame)));
   }
 
-  /** An upstream without steering answers the frame with a plain 400, which is not the end of the response. */
+  /** An upstream that does not know a frame answers it with a plain 400, which is not the end of the response. */
   asRefusal(event: TurnEvent): TurnEvent | undefined {
-    const steer = event.type === "error" ? this.#steers.find(({ state }) => state === "sent") : undefined;
-    return steer && classifyEvent(event).reason === "refused" ? steerFailed(steer.frame, UNSUPPORTED) : undefined;
+    const entry = event.type === "error" ? this.#entries.find(({ state }) => state === "sent") : undefined;
+    if (!entry) return undefined;
+    const { reason, code = "invalid_input", message } = classifyEvent(event);
+    if (reason !== "refused") return undefined;
+    return entry.isSteer ? steerFailed(entry.frame, UNSUPPORTED) : injectFailed(entry.frame, { code, message });
   }
 }

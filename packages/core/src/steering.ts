@@ -34,10 +34,17 @@ export function steerFailed(
   return TurnEvent.of({ type: "response.steer.failed", sequence_number: 0, steer, error });
 }
 
-/** Hands an inject's input back. On this code a client sends it in its next create. */
-export function injectFailed(frame: TurnRequest): TurnEvent {
-  const message = "That response is not running on this socket. Send the input with response.create.";
+/** On this code a client sends the input in its next create. */
+const ALREADY_COMPLETED = {
+  code: "response_already_completed",
+  message: "That response is not running on this socket. Send the input with response.create.",
+};
+
+/** Hands an inject's input back to the client. By default the reason is that its response has ended. */
+export function injectFailed(
+  frame: TurnRequest,
+  error: { code: string; message: string } = ALREADY_COMPLETED,
+): TurnEvent {
   const returned = { response_id: frame.get("response_id"), input: frame.get("input") };
-  const error = { code: "response_already_completed", message };
   return TurnEvent.of({ type: "response.inject.failed", sequence_number: 0, ...returned, error });
 }
