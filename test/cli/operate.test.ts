@@ -43,6 +43,14 @@ describe("keys", () => {
     expect(await list()).toEqual([newer]);
   });
 
+  it.each(["--models=", "--accounts=,"])("makes no key for %s, as an unset shell variable gives", async (flag) => {
+    expect(await runTurnpike(["keys", "create", "ci", flag])).toEqual({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining("Give at least one name"),
+    });
+  });
+
   it("exits 1, with no key, for what it cannot do", async () => {
     const { run } = await operating();
     for (const [line, message] of [

@@ -5,7 +5,9 @@ const DIMENSIONS: readonly UsageDimension[] = ["client", "team", "account", "mod
 
 /** A list with commas, from an option that may also be repeated. */
 export function collect(text: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, ...(text.match(/[^\s,]+/g) ?? [])];
+  const names = text.match(/[^\s,]+/g);
+  if (names) return [...earlier, ...names];
+  throw new InvalidArgumentError("Give at least one name, or leave the option out.");
 }
 
 export function parseDimensions(text: string): UsageDimension[] {
