@@ -116,6 +116,7 @@ describe("reloading", () => {
     expect(logs()).toContainEqual(
       expect.objectContaining({ level: "error", cause: expect.stringContaining("turnpike.yaml:1: accounts is empty") }),
     );
+    expect(logs()).toContainEqual(expect.objectContaining({ msg: expect.stringContaining("send SIGHUP") }));
     expect((await client.turn(HI)).text).toBe("Hello from a.");
     await reload({ accounts: accountsOn(mock, ["b"]), listen: 9 });
     expect(logs()).toContainEqual(expect.objectContaining({ needsRestart: ["listen"] }));

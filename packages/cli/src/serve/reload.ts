@@ -21,6 +21,10 @@ const POLL_MS = 500;
 /** An editor may save in several writes, and half a file can be valid. */
 const SETTLE_MS = 200;
 
+/** The cause may be in a file that is not watched, such as a key's. */
+const NOT_RELOADED =
+  "The config was not reloaded, and nothing changed. Once the cause is fixed, save it again or send SIGHUP.";
+
 /** Starts to listen at once, and keeps a request that comes while the gateway is still starting. */
 export function reloadRequests(file: string | undefined): Observable<Trigger> {
   const requests = new ReplaySubject<Trigger>(1);
@@ -60,7 +64,7 @@ export function reloadOn(
       if (needsRestart.length === 0) return logger.info({ trigger }, "The config was reloaded.");
       logger.warn({ trigger, needsRestart }, `The config was reloaded. Restart to apply: ${needsRestart.join(", ")}.`);
     } catch (error) {
-      logger.error({ trigger, cause: (error as Error).message }, "The config was not reloaded, and nothing changed.");
+      logger.error({ trigger, cause: (error as Error).message }, NOT_RELOADED);
     }
   };
   return requests.pipe(concatMap(reload)).subscribe();
