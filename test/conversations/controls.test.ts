@@ -1,6 +1,7 @@
 import { createGate, faults, toolResult, transcript, waitFor } from "@turnpike/testkit";
+import { concatMap } from "rxjs";
 import { describe, expect, it } from "vitest";
-import { startGateway } from "../support/index.js";
+import { CLIENT_KEY, startGateway } from "../support/index.js";
 
 const SLOW = faults.answer({ reasoning: "Thinking.", deltas: { count: 5000, bytes: 1 }, paceMs: 5 });
 const seenLast = (mock) => transcript(mock.requests.at(-1).context);
@@ -106,6 +107,57 @@ describe("steer", () => {
     expect((await turn.next("response.steer.failed")).steer.input).toBe("turn left");
     gate.release();
     expect(await turn.result).toMatchObject({ text: "Hello from a.", terminal: { type: "response.completed" } });
+  });
+});
+
+describe("input that is not used", () => {
+  const handedBack = ({ socket }) =>
+    socket.events.filter(({ type }) => /^response\.(steer|inject)\.failed$/.test(type));
+
+  it("comes back when the successor of an accepted steer is refused", async () => {
+    const { client, steer, reload } = await start("websocket");
+    await reload({ clients: [{ id: "test", key: CLIENT_KEY, models: ["another"] }] });
+    steer();
+    await waitFor(() => handedBack(client)[0]);
+    expect(client.socket.events.slice(-2)).toMatchObject([
+      { type: "error", error: { code: "model_not_allowed" } },
+      { type: "response.steer.failed", steer: { input: "turn left" } },
+    ]);
+  });
+
+  it.each(["websocket", "sse"])(
+    "comes back when the %s upstream had ended, and the client did not know",
+    async (upstream) => {
+      const gate = createGate();
+      const slowEnd = (next) => (turn) =>
+        next(turn).pipe(concatMap((event) => (event.kind === "terminal" ? gate.pass().then(() => event) : [event])));
+      const { connect } = await startGateway({ pair: { client: "websocket", upstream }, policies: [slowEnd] });
+      const client = await connect();
+      const { id } = (await client.start({ store: false, input: "go" }).next("response.created")).response;
+      await gate.reached;
+      client.send({ type: "response.steer", previous_response_id: id, input: "turn left" });
+      client.send({ type: "response.inject", response_id: id, input: [] });
+      // Frames are taken in order, so this refusal shows that the two have been.
+      await client.turn({ stream_id: "other", background: true });
+      gate.release();
+      await waitFor(() => handedBack(client)[1]);
+      expect(handedBack(client)).toMatchObject([{ steer: { input: "turn left" } }, { response_id: id, input: [] }]);
+    },
+  );
+
+  it.each([
+    ["a successor has", {}],
+    ["a follow-up will have", { toolCalls: [{ name: "ls" }] }],
+  ])("does not include a steer that %s", async (_name, answer) => {
+    const gate = createGate();
+    const script = [faults.answer({ text: "On it.", ...answer }), faults.hold(gate, "firstDelta")];
+    const { client, turn, steer } = await start("websocket", { steer: "finish" }, script);
+    steer();
+    await turn.next("response.steer.accepted");
+    client.send({ type: "response.create", background: true });
+    gate.release();
+    await waitFor(() => client.socket.events.at(-1).type === "error");
+    expect(handedBack(client)).toEqual([]);
   });
 });
 

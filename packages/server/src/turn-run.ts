@@ -26,6 +26,7 @@ export class TurnRun implements Observer<TurnEvent> {
   readonly #created: TurnEvent[] = [];
   #keepalive: NodeJS.Timeout | undefined;
   #onReleased: (() => void) | undefined;
+  #onNotice: ((event: TurnEvent) => void) | undefined;
   #quietChecks = 0;
   #ended = false;
 
@@ -44,9 +45,13 @@ export class TurnRun implements Observer<TurnEvent> {
     return this.#created.flatMap(idOf);
   }
 
-  /** `onReleased` is called when the turn has ended, by any route, and the handler is unsubscribed. */
-  start(onReleased?: () => void): void {
+  /**
+   * `onReleased` is called when the turn has ended, by any route, and the handler is unsubscribed.
+   * `onNotice` sees each preamble and out-of-band event.
+   */
+  start(onReleased?: () => void, onNotice?: (event: TurnEvent) => void): void {
     this.#onReleased = onReleased;
+    this.#onNotice = onNotice;
     const { flow } = this.turn;
     this.#registry.runningTurns++;
     this.#subscription.add(this.#sink.flow.watch((paused) => (paused ? flow.pause() : flow.resume())));
@@ -109,9 +114,12 @@ export class TurnRun implements Observer<TurnEvent> {
   }
 
   #pass(event: TurnEvent): void {
-    if (event.kind === "preamble" && event.type === "response.created") this.#begin(event);
-    // The SDK's stream helper throws on a keepalive that comes first.
-    else if (event.kind === "out-of-band" && event.type === "keepalive" && this.#created.length === 0) return;
+    if (event.kind !== "output") {
+      this.#onNotice?.(event);
+      if (event.type === "response.created") this.#begin(event);
+      // The SDK's stream helper throws on a keepalive that comes first.
+      else if (event.type === "keepalive" && this.#created.length === 0) return;
+    }
     if (forward(event, this.turn, this.#sink)) this.#quietChecks = 0;
   }
 

@@ -2,9 +2,11 @@ import {
   type Client,
   createTurn,
   type HeaderMap,
+  InputLedger,
   refusal,
   type Steering,
   type Turn,
+  type TurnEvent,
   type TurnFailure,
   type TurnRequest,
 } from "@turnpike/core";
@@ -36,6 +38,8 @@ export class SocketTurn {
   #run: TurnRun | undefined;
   #controls: ReplaySubject<TurnRequest> | undefined;
   #controlCount = 0;
+  /** The input that the client is still owed a word about, wherever in the pipeline its frame got to. */
+  #owed: InputLedger | undefined;
   #notices: Subscription | undefined;
   #stopped = false;
 
@@ -73,6 +77,10 @@ export class SocketTurn {
     }
     this.#lease.hold(this.#lease.size + bytes);
     this.#controlCount++;
+    if (InputLedger.takes(frame)) {
+      this.#owed ??= new InputLedger();
+      this.#owed.add(frame);
+    }
     this.#controls?.next(frame);
   }
 
@@ -95,7 +103,16 @@ export class SocketTurn {
     this.#controlCount = 0;
     this.lane.requestId = turn.id;
     this.#run = new TurnRun(registry, turn, this.lane);
-    this.#run.start(() => this.#afterTurn(turn));
+    this.#run.start(
+      () => this.#afterTurn(turn),
+      (notice) => this.#note(notice, turn),
+    );
+  }
+
+  #note(notice: TurnEvent, { adopts }: Turn): void {
+    // A successor's `response.created` says that the accepted input has been used.
+    if (adopts && notice.type === "response.created") this.#owed = this.#owed?.splitOffUnanswered();
+    else this.#owed?.read(notice);
   }
 
   #afterTurn(turn: Turn): void {
@@ -107,7 +124,11 @@ export class SocketTurn {
 
   #follow(turn: Turn, steering: Steering): void {
     let hasSuccessor = false;
-    const notices = steering.notices.pipe(tap((notice) => forward(notice, turn, this.lane))).subscribe({
+    const pass = (notice: TurnEvent): void => {
+      this.#owed?.read(notice);
+      forward(notice, turn, this.lane);
+    };
+    const notices = steering.notices.pipe(tap(pass)).subscribe({
       error: (error) => this.#tell(error),
       complete: () => {
         hasSuccessor = steering.outcome === "started";
@@ -122,6 +143,9 @@ export class SocketTurn {
 
   #end(steering: Steering | undefined): void {
     steering?.discard();
+    // Pending input stays with the upstream, for the next follow-up.
+    const unused = steering?.outcome === "pending" ? this.#owed?.splitOffUnanswered() : this.#owed;
+    for (const notice of unused?.handBack() ?? []) this.lane.event(notice);
     this.#lease.release();
     this.#onDone?.();
   }
