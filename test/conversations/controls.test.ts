@@ -145,6 +145,29 @@ describe("input that is not used", () => {
     },
   );
 
+  it.each(["websocket", "sse"])(
+    "comes back once, though the turn then moves to another account (%s)",
+    async (upstream) => {
+      const gate = createGate();
+      const { a, connect } = await startGateway({
+        pair: { client: "websocket", upstream },
+        accounts: ["a", "b"],
+        mock: { steer: "fail" },
+        timeouts: { keepalive: "100ms" },
+      });
+      a.once([faults.hold(gate, "preamble"), faults.reset("preamble")]);
+      const client = await connect();
+      const turn = client.start({ store: false, input: "go" });
+      const { id } = (await turn.next("response.created")).response;
+      client.send({ type: "response.steer", previous_response_id: id, input: "turn left" });
+      await turn.next("response.steer.failed");
+      gate.release();
+      expect((await turn.result).text).toBe("Hello from b.");
+      await client.turn({ background: true });
+      expect(handedBack(client)).toHaveLength(1);
+    },
+  );
+
   it.each([
     ["a successor has", {}],
     ["a follow-up will have", { toolCalls: [{ name: "ls" }] }],

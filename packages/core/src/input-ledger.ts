@@ -55,6 +55,10 @@ export class InputLedger {
     this.#entries.push({ frame, isSteer: frame.get("type") === "response.steer", state: "sent" });
   }
 
+  has(frame: TurnRequest): boolean {
+    return this.#entries.some((entry) => entry.frame === frame);
+  }
+
   /** Takes note of the answer to a steer or an inject, and ignores any other event. */
   read(event: TurnEvent): void {
     const isSteer = event.type.startsWith("response.steer.");

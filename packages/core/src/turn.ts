@@ -35,7 +35,10 @@ export interface Turn {
   readonly session: string | undefined;
   /** The client's `stream_id`. It never goes upstream. */
   readonly lane: string | undefined;
-  /** The client's later frames for this response, such as interrupt and steer. Each subscriber gets them all. */
+  /**
+   * The client's later frames for this response, such as interrupt and steer.
+   * Each subscriber gets them all, but for those whose input has been used or handed back.
+   */
   readonly controls: Observable<TurnRequest>;
   readonly flow: Flow;
   /** Shared by every copy of the turn. */

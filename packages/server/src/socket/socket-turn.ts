@@ -10,7 +10,7 @@ import {
   type TurnFailure,
   type TurnRequest,
 } from "@turnpike/core";
-import { ReplaySubject, type Subscription, tap } from "rxjs";
+import { filter, ReplaySubject, type Subscription, tap } from "rxjs";
 import type { Lease } from "../allowance.js";
 import { forward } from "../forward.js";
 import type { Registry } from "../registry.js";
@@ -96,10 +96,11 @@ export class SocketTurn {
 
   #send(request: TurnRequest, adopts?: Steering): void {
     const { registry, client, headers, connectionId } = this.#socket;
-    const controls = new ReplaySubject<TurnRequest>();
+    this.#controls = new ReplaySubject<TurnRequest>();
+    // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
+    const controls = this.#controls.pipe(filter((frame) => !InputLedger.takes(frame) || !!this.#owed?.has(frame)));
     const lane = this.lane.name;
     const turn = createTurn({ request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
-    this.#controls = controls;
     this.#controlCount = 0;
     this.lane.requestId = turn.id;
     this.#run = new TurnRun(registry, turn, this.lane);
