@@ -1,9 +1,17 @@
 import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { errors, faults } from "@turnpike/testkit";
+import { errors, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { accountsOn, runTurnpike, scratchDir, spawnGateway, startMock, writeConfig } from "../support/index.js";
+import {
+  accountsOn,
+  runTurnpike,
+  scratchDir,
+  spawnGateway,
+  spawnTurnpike,
+  startMock,
+  writeConfig,
+} from "../support/index.js";
 
 const configIn = (dir) => readFileSync(join(dir, "turnpike.yaml"), "utf8");
 
@@ -94,6 +102,21 @@ describe("login", () => {
     expect([(await login(dir, [], "half", 3)).code, readFileSync(authFile, "utf8")]).toEqual([1, "first"]);
     expect([(await login(dir, [], "second")).code, readFileSync(authFile, "utf8")]).toEqual([0, "second"]);
     expect(readdirSync(dirname(authFile))).toEqual(["codex.json"]);
+  });
+
+  it("adds an account once when a second login with its id ends first", async () => {
+    const dir = scratchDir({ "turnpike.yaml": "accounts:\n  - { id: a, kind: openai, apiKey: k }\n" });
+    const codex = `#!/bin/sh\necho waiting\nread _\nprintf late > "$CODEX_HOME/auth.json"`;
+    const bin = scratchDir({ codex });
+    chmodSync(join(bin, "codex"), 0o755);
+    const slow = spawnTurnpike(["login", "work"], { dir, env: { PATH: bin } });
+    await waitFor(() => slow.output.stdout.includes("waiting"));
+    expect((await login(dir, ["work"], "early")).code).toBe(0);
+    slow.child.stdin.end("\n");
+    expect(await slow.exited).toBe(0);
+    const { accounts } = parse(configIn(dir));
+    expect(accounts.map(({ id }) => id)).toEqual(["a", "work"]);
+    expect(readFileSync(accounts[1].authFile, "utf8")).toBe("late");
   });
 
   it("says how to install Codex, and refuses an id that is a path", async () => {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AccountOptions } from "@turnpike/gateway";
-import { defaultStateDir, loadConfig } from "@turnpike/gateway/internal";
+import { defaultStateDir, type LoadedConfig, loadConfig } from "@turnpike/gateway/internal";
 import { parseDocument } from "yaml";
 import { type ConfigOption, DEFAULT_CONFIG_FILE, findConfigFile } from "../find-config.js";
 import { codexLogin } from "../setup/codex-login.js";
@@ -10,7 +10,7 @@ import { writeFirstConfig } from "../setup/first-config.js";
 
 export async function login(id: string, flags: ConfigOption & { readonly deviceAuth?: boolean }): Promise<void> {
   const file = findConfigFile(flags) ?? DEFAULT_CONFIG_FILE;
-  const config = existsSync(file) ? (await loadConfig(file, { withoutSecrets: true })).config : undefined;
+  const config = await configIn(file);
   const args = flags.deviceAuth ? ["--device-auth"] : [];
   const known = config?.accounts.find((account) => account.id === id);
   if (known) {
@@ -24,13 +24,18 @@ export async function login(id: string, flags: ConfigOption & { readonly deviceA
   const authFile = unusedFile(join(config?.stateDir ?? defaultStateDir(process.env), "logins", id));
   await codexLogin(authFile, args);
   const account: AccountOptions = { id, kind: "codex", authFile };
-  if (!config) return writeFirstConfig(file, [account]);
-  await addAccount(file, account).catch(({ code }) => {
+  // A login can take minutes, in which another may have written the config or added this id.
+  if (!existsSync(file)) return writeFirstConfig(file, [account]);
+  await addAccount(file, account).catch(({ code, message }) => {
     throw new Error(
-      `The login is saved, but ${file} cannot be changed (${code}). Add this account: ${JSON.stringify(account)}`,
+      `The login is saved, but ${file} cannot be changed (${code ?? message}). Add this account: ${JSON.stringify(account)}`,
     );
   });
   console.log(`Added "${id}" to ${file}. Its login is in ${authFile}.`);
+}
+
+async function configIn(file: string): Promise<LoadedConfig["config"] | undefined> {
+  return existsSync(file) ? (await loadConfig(file, { withoutSecrets: true })).config : undefined;
 }
 
 /** Another config may share the state folder, and have a login of the same name. */
@@ -41,6 +46,9 @@ function unusedFile(stem: string, copy = 1): string {
 
 /** Keeps the file's comments, and its values as they were typed. */
 async function addAccount(file: string, account: AccountOptions): Promise<void> {
+  const known = (await configIn(file))?.accounts.find(({ id }) => id === account.id);
+  if (known?.authFile === account.authFile) return;
+  if (known) throw new Error("it now has another account with that id");
   const text = new TextDecoder().decode(await readFile(file));
   const isJson = file.endsWith(".json");
   const document = parseDocument(text, isJson ? {} : { schema: "failsafe" });
