@@ -74,6 +74,13 @@ describe("steer", () => {
     expect(known).toContain("user: turn left");
   });
 
+  it("counts a successor for the account that runs it, though a reload has removed that one", async () => {
+    const { steer, reload, summary } = await start("websocket");
+    await reload({ accounts: ["b"] });
+    steer();
+    expect((await summary(1)).attempts).toMatchObject([{ accountId: "a", socket: "adopted" }]);
+  });
+
   it.each([
     [false, false],
     [true, false],

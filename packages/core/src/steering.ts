@@ -1,4 +1,5 @@
 import type { Observable } from "rxjs";
+import type { Account } from "./account.js";
 import { TurnEvent } from "./turn-event.js";
 import type { Item, TurnRequest } from "./turn-request.js";
 
@@ -7,7 +8,8 @@ import type { Item, TurnRequest } from "./turn-request.js";
  * puts it on the turn's record before it emits the terminal event, and holds the socket until the outcome is known.
  */
 export interface Steering {
-  readonly accountId: string;
+  /** Whose socket it is. A reload may since have removed it. */
+  readonly account: Account;
   /** The response that was steered. */
   readonly responseId: string;
   /** The accepted input that has not been handed back, in order. */

@@ -127,7 +127,7 @@ export class Exchange implements SocketListener {
     this.#tenure.unsubscribe();
     socket.setPaused(false);
     if (this.#inputs?.isEmpty === false) {
-      const steered = { accountId: this.#turn.account.id, responseId: responseId ?? "" };
+      const steered = { account: this.#turn.account, responseId: responseId ?? "" };
       this.#turn.record.steering = new SteeringHold(steered, this.#lease, socket, this.#inputs, this.#timeouts);
       return;
     }

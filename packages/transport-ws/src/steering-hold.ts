@@ -1,4 +1,4 @@
-import type { InputLedger, Item, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
+import type { Account, InputLedger, Item, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
 import { ReplaySubject } from "rxjs";
 import type { Lease } from "./socket-cache.js";
 import { broken } from "./socket-failures.js";
@@ -20,7 +20,7 @@ export interface Handover {
  * It waits `firstEventMs` for that, and then as long again, plus `queueMs`, for a turn to adopt the successor.
  */
 export class SteeringHold implements Steering, SocketListener {
-  readonly accountId: string;
+  readonly account: Account;
   readonly responseId: string;
   readonly notices = new ReplaySubject<TurnEvent>();
   outcome: Steering["outcome"];
@@ -35,13 +35,13 @@ export class SteeringHold implements Steering, SocketListener {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    steered: Pick<Steering, "accountId" | "responseId">,
+    steered: Pick<Steering, "account" | "responseId">,
     lease: Lease,
     socket: UpstreamSocket,
     inputs: InputLedger,
     timeouts: Timeouts,
   ) {
-    this.accountId = steered.accountId;
+    this.account = steered.account;
     this.responseId = steered.responseId;
     this.#lease = lease;
     this.#socket = socket;

@@ -63,9 +63,8 @@ export class AccountPool implements PoolControl {
   /** Takes a slot on the best account for the turn, or says why there is none. */
   acquire(turn: Turn): Lease | NoAccount {
     const now = Date.now();
-    const adopted = turn.adopts && this.#byId.get(turn.adopts.accountId);
     // A steered successor is already running there, whatever has become of the account.
-    if (adopted) return this.#records.lease(adopted, turn, now);
+    if (turn.adopts) return this.#records.lease(turn.adopts.account, turn, now);
     const session = this.accounts.length > 1 && generates(turn.call) ? sessionOf(turn) : undefined;
     const home = session === undefined ? undefined : this.#affinity.get(session);
     const ownId = turn.continuation?.accountId ?? home;
