@@ -54,6 +54,15 @@ describe("a plug-in", () => {
     expect(mock.requests).toMatchObject([{ account: "b", body: { model: "for-b" } }]);
   });
 
+  it("fails the check when its observer could never be called", async () => {
+    const dir = scratchDir({ "plugin.mjs": pluginOf("{ observer: { onEnd() {} } }") });
+    writeConfig(dir, { accounts: accountsOn(await startMock(), ["a"]), plugins: [{ module: "./plugin.mjs" }] });
+    expect(await runTurnpike(["check", "--offline"], { dir })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('plugins[0].module returned an observer without "ended"'),
+    });
+  });
+
   it("can add a transport", async () => {
     const source = `
       import { createRequire } from "node:module";

@@ -45,7 +45,10 @@ export async function setUpPlugin(
   for (const [key, part] of Object.entries(parts)) {
     const type = PART_TYPES[key as keyof PluginParts];
     if (!type) refuse(`returned "${key}" from setup, which is not known. ${suggest(key, names)}`);
-    if (part !== undefined && typeof part !== type) refuse(`returned a "${key}" whose type is not ${type}.`);
+    if (part !== undefined && typeof part !== type) refuse(`returned "${key}", whose type is not ${type}.`);
+  }
+  if (parts.observer !== undefined && typeof parts.observer?.ended !== "function") {
+    refuse('returned an observer without "ended". Write: observer: { ended(summary) { ... } }.');
   }
   return { ...parts, name: plugin.name ?? module };
 }
