@@ -11,7 +11,7 @@ import {
 } from "@turnpike/core";
 import { type Subscriber, Subscription } from "rxjs";
 import type { Lease } from "./socket-cache.js";
-import { tooLarge } from "./socket-failures.js";
+import { broken, tooLarge } from "./socket-failures.js";
 import { SteeringHold } from "./steering-hold.js";
 import { RESET, type SocketListener, type UpstreamSocket } from "./upstream-socket.js";
 
@@ -78,6 +78,7 @@ export class Exchange implements SocketListener {
       if (this.#inputs?.hasAccepted) this.#turn.record.commit();
       if (event.type === "response.inject.created") this.#turn.record.contextChanged = true;
     } else if (this.#phase !== "output") {
+      if (this.#isLeftOver(event)) throw broken("ended its last response a second time");
       this.endUpload();
       this.#unansweredBytes = 0;
       if (event.kind === "output") this.#phase = "output";
@@ -91,6 +92,13 @@ export class Exchange implements SocketListener {
     const isTooLarge = closeCode === MESSAGE_TOO_BIG ? bytes > 0 : closeCode === RESET && bytes > SUSPECT_BYTES;
     this.#abandon();
     this.#subscriber.error(isTooLarge ? tooLarge(bytes) : failure.with({ phase: this.#phase }));
+  }
+
+  /** Whether the first word after the request is an ending of the response before, which would pass for its answer. */
+  #isLeftOver(event: TurnEvent): boolean {
+    const { lastResponseId } = this.#socket;
+    if (event.kind !== "terminal" || this.#unansweredBytes === 0 || lastResponseId === undefined) return false;
+    return event.responseId === lastResponseId;
   }
 
   #passOn(frame: TurnRequest): void {
