@@ -89,6 +89,11 @@ describe("a count of input tokens", () => {
     await expect(inputTokens.count(HI)).rejects.toMatchObject({ status: 400, code: "model_not_found" });
   });
 
+  it("tells a key with no models that its list is empty", async () => {
+    const { sdk } = await start({ clients: [{ ...CLIENTS[0], models: [] }] });
+    await expect(sdk.responses.inputTokens.count(HI)).rejects.toThrow('Its "models" list is empty.');
+  });
+
   it("is held to the key's models, and not to its budget", async () => {
     const { sdk } = await start({ clients: [{ ...CLIENTS[0], models: ["mock-model"], tokensPerDay: 1 }] });
     const { responses } = sdk;

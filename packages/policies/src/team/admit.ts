@@ -60,7 +60,8 @@ export function admit({
     const { id, team, models, tokensPerDay, budgets = [] } = client;
     const { model } = request;
     if (hasInput(call) && models && !models.includes(model)) {
-      const message = `Model "${model.slice(0, 128)}" is not allowed for this key. Use one of: ${models.join(", ")}.`;
+      const advice = models.length > 0 ? `Use one of: ${models.join(", ")}` : 'Its "models" list is empty';
+      const message = `Model "${model.slice(0, 128)}" is not allowed for this key. ${advice}.`;
       throw refusal(403, "model_not_allowed", message, "model");
     }
     if (generates(call)) {
