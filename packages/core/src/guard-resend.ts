@@ -5,12 +5,21 @@ import { relay } from "./relay.js";
 import type { Handler, Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
+const guardedHandlers = new WeakSet<object>();
+
 /**
  * Makes a handler safe to subscribe to again. Output commits the turn, and each failure uses up a send.
  * Once the turn is committed, or out of sends or time, a subscriber gets the last failure as a terminal event
  * and then completion, so that even a bare `retry()` can neither repeat output nor spin.
+ * A handler that is guarded already comes back as it is.
  */
 export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
+  const guarded = guardedHandlers.has(next) ? next : guard(next);
+  guardedHandlers.add(guarded);
+  return guarded;
+}
+
+function guard<T extends Turn>(next: Handler<T>): Handler<T> {
   return (turn) =>
     new Observable<TurnEvent>((subscriber) => {
       const { record } = turn;
