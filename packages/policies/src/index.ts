@@ -1,5 +1,6 @@
 export { completedGate } from "./attempt/completed-gate.js";
 export { emulateControls } from "./attempt/emulate-controls.js";
+export { excuseMissingEndpoint } from "./attempt/excuse-missing-endpoint.js";
 export { excuseSuspension } from "./attempt/excuse-suspension.js";
 export { failOnSilence } from "./attempt/fail-on-silence.js";
 export { noReplayAfterOutput } from "./attempt/no-replay-after-output.js";

@@ -14,6 +14,7 @@ import {
   completedGate,
   deadline,
   emulateControls,
+  excuseMissingEndpoint,
   excuseSuspension,
   expandHistory,
   failOnSilence,
@@ -30,7 +31,6 @@ import {
   scopeTurnState,
   selectAccount,
 } from "@turnpike/policies";
-import { excuseMissingEndpoint } from "./excuse-missing-endpoint.js";
 import type { PipelineParts, Transport } from "./pipeline-parts.js";
 
 /** The one chain that serves every client and upstream pair. Building it puts its accounts and limits into effect. */
@@ -88,7 +88,7 @@ function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchM
     answerPrewarmLocally(),
     replaceStaleSocket(),
     attempt({ passedOn: false }),
-    excuseMissingEndpoint,
+    excuseMissingEndpoint(),
   );
 
   const { websocket, sse, ...others } = transports;

@@ -1,4 +1,4 @@
-import { type Handler, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
+import { type Policy, relay, type Turn, type TurnFailure } from "@turnpike/core";
 import { Observable } from "rxjs";
 
 const NO_SUCH_ENDPOINT: ReadonlySet<number | undefined> = new Set([404, 405, 501]);
@@ -7,8 +7,8 @@ const NO_SUCH_ENDPOINT: ReadonlySet<number | undefined> = new Set([404, 405, 501
  * An upstream can serve turns and yet not list models, compact or count tokens. It is then passed over like one that
  * lacks the model, where a server error would be tried again and would cool an account that works.
  */
-export function excuseMissingEndpoint(next: Handler<RoutedTurn>): Handler<RoutedTurn> {
-  return (turn) => {
+export function excuseMissingEndpoint<T extends Turn = Turn>(): Policy<T> {
+  return (next) => (turn) => {
     const { kind, responseId, method, path } = turn.call;
     if (kind === "create" || responseId !== undefined) return next(turn);
     const excuse = (failure: TurnFailure): TurnFailure => {
