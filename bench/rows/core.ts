@@ -19,6 +19,8 @@ const IDLE: Traffic = { ...STREAM, clients: 1000, answer: { deltas: 20 } };
 const LATENCY: Traffic = { ...LONE, answer: { deltas: 1, paceMs: 1 } };
 const DEFLATE: MockSettings = { deflate: true };
 const SETTLE_MS = 1000;
+/** A paced turn takes 2 s. In a run of one turn each, the idle time before it would weigh as much as the events. */
+const PACED_RUN_FACTOR = 4;
 
 interface Trial extends Conditions {
   readonly rig: Rig;
@@ -42,7 +44,7 @@ function cpuFor(each: "events" | "turns", timesBetter: number): Method {
       await stage.play({ seconds: warmUpSeconds });
       if (isPaced) await stage.recast(traffic).then(() => stage.play({ seconds: 1 }));
       return async () => {
-        const { cpuMs, events, turns } = await stage.play({ seconds });
+        const { cpuMs, events, turns } = await stage.play({ seconds: seconds * (isPaced ? PACED_RUN_FACTOR : 1) });
         return [each === "events" ? (cpuMs * 1000) / events : cpuMs / turns];
       };
     },
