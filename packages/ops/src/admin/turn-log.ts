@@ -23,11 +23,9 @@ export class TurnLog {
 
   ended(summary: TurnSummary, turn: Turn): void {
     this.#running.remove(turn.id);
-    // A string that was cut keeps all of its original in memory, so a copy is kept.
-    const kept = summary.model.length < MAX_MODEL_LENGTH ? summary : structuredClone(summary);
-    this.#ended.all.add(kept);
-    if (wasSaved(kept)) this.#ended.saved.add(kept);
-    else if (kept.outcome === "failed") this.#ended.failed.add(kept);
+    this.#ended.all.add(summary);
+    if (wasSaved(summary)) this.#ended.saved.add(summary);
+    else if (summary.outcome === "failed") this.#ended.failed.add(summary);
   }
 
   list({ show, search, limit }: TurnQuery): TurnList {
