@@ -34,6 +34,7 @@ function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings,
     let chunks: Buffer[] = [];
     let whole: Buffer | undefined;
     let length = 0;
+    const isEarnest = (): boolean => length < announced && length >= announced * EARNEST_SHARE;
     const stop = (): void => {
       clearTimeout(timer);
       request.off("data", onData).off("end", onEnd).off("close", onClose);
@@ -44,15 +45,14 @@ function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings,
     };
     const onData = (chunk: Buffer): void => {
       length += chunk.length;
-      const counted = length >= announced * EARNEST_SHARE ? Math.max(length, announced) : length;
       if (length > limits.maxMessageBytes) fail(tooLarge(limits.maxMessageBytes));
-      else if (!lease.resize(counted)) fail(tooManyBytesInFlight());
+      else if (!lease.resize(isEarnest() ? announced : length)) fail(tooManyBytesInFlight());
       else if (whole) whole.set(chunk, length - chunk.length);
       else keep(chunk);
     };
     const keep = (chunk: Buffer): void => {
       addPiece(chunks, chunk);
-      if (chunks.length > 1 && length < announced && length >= announced * EARNEST_SHARE) {
+      if (chunks.length > 1 && isEarnest()) {
         whole = Buffer.allocUnsafe(announced);
         let at = 0;
         for (const earlier of chunks) at += earlier.copy(whole, at);
