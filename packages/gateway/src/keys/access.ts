@@ -43,11 +43,12 @@ export class Access {
    */
   current(client: Client): Client | undefined {
     if (client.keyHash === undefined) return client;
-    const found = this.#find(client.keyHash);
-    if (!found || this.#configured.has(client.keyHash)) return found;
-    const problem = keyProblems(found, this.#config).find(({ refuses }) => refuses);
+    const configured = this.#configured.get(client.keyHash);
+    if (configured) return configured;
+    const generated = this.#generated(client.keyHash);
+    const problem = generated && keyProblems(generated, this.#config).find(({ refuses }) => refuses);
     if (problem) throw refusal(403, "key_outdated", problem.message);
-    return found;
+    return generated;
   }
 
   /** A key in the config is the only admin key. Without one, those that Turnpike made count. */
@@ -57,8 +58,10 @@ export class Access {
   }
 
   #find(keyHash: string): Client | undefined {
-    const configured = this.#configured.get(keyHash);
-    if (configured) return configured;
+    return this.#configured.get(keyHash) ?? this.#generated(keyHash);
+  }
+
+  #generated(keyHash: string): Client | undefined {
     const made = this.#keyring.find(keyHash);
     return made?.role === "client" ? { ...made.client, keyHash } : undefined;
   }
