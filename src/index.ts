@@ -1,4 +1,5 @@
 export { type AccountSettings, createAccount, createNetwork, type Network } from "@turnpike/accounts";
+export { type AccountOptions, ConfigError } from "@turnpike/config";
 export {
   type Account,
   type AccountStatus,
@@ -41,28 +42,22 @@ export {
   upstreamBody,
   upstreamHeaders,
 } from "@turnpike/core";
+export { createEndpoints, createFetch, type EndpointOptions } from "@turnpike/endpoints";
+export * from "@turnpike/policies";
 export {
-  type AccountOptions,
-  ConfigError,
   createGateway,
+  createPipelineState,
+  defaultPipeline,
   definePlugin,
   type Gateway,
   type GatewayOptions,
   loadConfig,
   loadPlugins,
+  type PipelineParts,
   type Plugin,
   type PluginParts,
   sseTransport,
   webSocketTransport,
-} from "@turnpike/gateway";
-export * from "@turnpike/policies";
-export {
-  createEndpoints,
-  createFetch,
-  createPipelineState,
-  defaultPipeline,
-  type EndpointOptions,
-  type PipelineParts,
 } from "@turnpike/server";
 export { memoryStores, openStores } from "@turnpike/stores";
 export { SocketCache } from "@turnpike/transport-ws";

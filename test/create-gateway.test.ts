@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { ConfigError } from "@turnpike/config";
 import { TurnFailure } from "@turnpike/core";
-import { ConfigError, createGateway } from "@turnpike/gateway";
-import { defaultPipeline } from "@turnpike/server";
+import { createGateway, defaultPipeline } from "@turnpike/server";
 import { createGate, faults, PAIRS, transcript } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ADMIN_KEY, CLIENT_KEY, scratchDir, startGateway } from "./support/index.js";

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { loadConfig } from "@turnpike/gateway";
+import { loadConfig } from "@turnpike/server";
 import { describe, expect, it } from "vitest";
 import { codeBlocksIn } from "./support/code-blocks.js";
 import { scratchDir } from "./support/index.js";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
+import { parseConfig } from "@turnpike/config";
 import { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS } from "@turnpike/core";
 import { DEFAULT_RETENTION_DAYS } from "@turnpike/stores";
 import { expect, it } from "vitest";
-import { parseConfig } from "../packages/gateway/src/config/parse-config.js";
 
 const read = (file) => readFileSync(new URL(`../${file}`, import.meta.url), "utf8");
 const mapValues = (object, change) =>

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { AccountOptions } from "@turnpike/gateway";
+import type { AccountOptions } from "@turnpike/config";
 import {
   type AccountSettings,
   type MockAccount,

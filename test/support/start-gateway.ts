@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { TurnSummary } from "@turnpike/core";
-import { createGateway, type Gateway, type GatewayOptions } from "@turnpike/gateway";
+import { createGateway, type Gateway, type GatewayOptions } from "@turnpike/server";
 import { type MockAccount, type MockUpstream, type MockUpstreamOptions, type Via, waitFor } from "@turnpike/testkit";
 import { onTestFinished } from "vitest";
 import { ADMIN_KEY, accessTo, CLIENT_KEY, type GatewayAccess } from "./gateway-access.js";

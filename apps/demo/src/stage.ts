@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { type AccountOptions, createGateway, type GatewayOptions } from "@turnpike/gateway";
+import type { AccountOptions } from "@turnpike/config";
+import { createGateway, type GatewayOptions } from "@turnpike/server";
 import { type ClientOptions, connectClient, type MockAccount, type TestClient } from "@turnpike/testkit";
 
 export interface Stage {

@@ -1,4 +1,4 @@
-import type { Address } from "@turnpike/gateway/internal";
+import type { Address } from "@turnpike/config";
 
 export const DEFAULT_ADDRESS: Address = { host: "127.0.0.1", port: 8080 };
 

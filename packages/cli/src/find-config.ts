@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { ConfigError, checkConfig, type LoadedConfig, loadConfig } from "@turnpike/gateway/internal";
+import { ConfigError } from "@turnpike/config";
+import { checkConfig, type LoadedConfig, loadConfig } from "@turnpike/server";
 
 export const DEFAULT_CONFIG_FILE = "turnpike.yaml";
 

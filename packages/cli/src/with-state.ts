@@ -1,5 +1,5 @@
 import type { Logger, Stores } from "@turnpike/core";
-import { type LoadedConfig, openState } from "@turnpike/gateway/internal";
+import { type LoadedConfig, openState } from "@turnpike/server";
 
 /** For a command: stdout is its result, so what goes wrong on the side is said on stderr. */
 export const stderrLogger: Logger = { info: () => {}, warn: report, error: report };

@@ -20,6 +20,7 @@ export {
 export { parseDurationMs } from "./failure/upstream-signal.js";
 export { Flow } from "./flow.js";
 export { guardResend } from "./guard-resend.js";
+export { hashKey } from "./hash-key.js";
 export {
   allowedFromClient,
   allowedToClient,

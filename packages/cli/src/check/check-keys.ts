@@ -1,5 +1,5 @@
 import type { Stores } from "@turnpike/core";
-import { fingerprintOf, Keyring, keyProblems, type LoadedConfig } from "@turnpike/gateway/internal";
+import { fingerprintOf, Keyring, keyProblems, type LoadedConfig } from "@turnpike/server";
 
 export interface KeyFinding {
   readonly id: string;

@@ -11,7 +11,7 @@ import {
   TurnFailure,
   TurnRequest,
 } from "@turnpike/core";
-import { sseTransport, webSocketTransport } from "@turnpike/gateway/internal";
+import { sseTransport, webSocketTransport } from "@turnpike/server";
 import { SocketCache } from "@turnpike/transport-ws";
 import { first, firstValueFrom, lastValueFrom, timeout } from "rxjs";
 

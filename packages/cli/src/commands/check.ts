@@ -1,6 +1,7 @@
 import { createNetwork } from "@turnpike/accounts";
+import { ConfigError, limitsOf, timeoutsOf } from "@turnpike/config";
 import type { Stores } from "@turnpike/core";
-import { ConfigError, createAccounts, type LoadedConfig, limitsOf, timeoutsOf } from "@turnpike/gateway/internal";
+import { createAccounts, type LoadedConfig } from "@turnpike/server";
 import { from, lastValueFrom, mergeMap } from "rxjs";
 import { checkKeys, type KeyFinding } from "../check/check-keys.js";
 import { type Finding, probeAccount } from "../check/probe-account.js";

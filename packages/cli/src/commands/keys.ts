@@ -1,5 +1,6 @@
+import { parseClient } from "@turnpike/config";
 import type { Client } from "@turnpike/core";
-import { fingerprintOf, Keyring, keyProblems, parseClient } from "@turnpike/gateway/internal";
+import { fingerprintOf, Keyring, keyProblems } from "@turnpike/server";
 import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
 import { formatJson, formatTable, printable } from "../output/table.js";
 import { withState } from "../with-state.js";

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { AccountOptions } from "@turnpike/gateway";
-import { defaultStateDir, type LoadedConfig, loadConfig } from "@turnpike/gateway/internal";
+import type { AccountOptions } from "@turnpike/config";
+import { defaultStateDir } from "@turnpike/config";
+import { type LoadedConfig, loadConfig } from "@turnpike/server";
 import { parseDocument } from "yaml";
 import { type ConfigOption, DEFAULT_CONFIG_FILE, findConfigFile } from "../find-config.js";
 import { codexLogin } from "../setup/codex-login.js";

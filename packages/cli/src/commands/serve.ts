@@ -1,6 +1,6 @@
-import { createGateway } from "@turnpike/gateway";
-import { type Address, openState, readAddress } from "@turnpike/gateway/internal";
+import { type Address, readAddress } from "@turnpike/config";
 import { createLogger } from "@turnpike/ops";
+import { createGateway, openState } from "@turnpike/server";
 import { DEFAULT_ADDRESS } from "../address.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
 import { makeFirstKeys } from "../serve/first-keys.js";

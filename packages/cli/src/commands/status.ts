@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AccountStatus, Stores } from "@turnpike/core";
-import { hashKey, Keyring, type LoadedConfig } from "@turnpike/gateway/internal";
+import { hashKey } from "@turnpike/core";
+import { Keyring, type LoadedConfig } from "@turnpike/server";
 import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
 import { type Cell, formatJson, formatTable } from "../output/table.js";

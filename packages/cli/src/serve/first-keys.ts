@@ -1,5 +1,6 @@
-import type { Config } from "@turnpike/gateway";
-import { Keyring, type OpenedStores } from "@turnpike/gateway/internal";
+import type { Config } from "@turnpike/config";
+import { Keyring } from "@turnpike/server";
+import type { OpenedStores } from "@turnpike/stores";
 
 const NONE_MADE =
   'No first key was made, since Redis is down and may already hold some. To make one, run "turnpike keys create ID".';

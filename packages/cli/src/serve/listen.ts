@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import { type Address, limitUnauthenticated } from "@turnpike/gateway/internal";
+import type { Address } from "@turnpike/config";
+import { limitUnauthenticated } from "@turnpike/endpoints";
 import { urlOf } from "../address.js";
 
 /** Longer than a load balancer's usual minute, so that it is never Turnpike that closes a connection about to be used. */

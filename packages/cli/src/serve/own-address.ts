@@ -1,4 +1,5 @@
-import { ConfigError, type LoadedConfig } from "@turnpike/gateway/internal";
+import { ConfigError } from "@turnpike/config";
+import type { LoadedConfig } from "@turnpike/server";
 
 /** The other names under which this machine reaches a server that listens on a host. */
 const ALIASES: Readonly<Record<string, readonly string[]>> = {

@@ -1,6 +1,6 @@
 import { watchFile } from "node:fs";
 import type { Logger } from "@turnpike/core";
-import type { Gateway } from "@turnpike/gateway";
+import type { Gateway } from "@turnpike/server";
 import {
   concatMap,
   debounceTime,

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { chmod, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { inheritOwner, makeFolder } from "@turnpike/gateway/internal";
+import { inheritOwner, makeFolder } from "@turnpike/stores";
 
 /** Runs `codex login` in a folder of its own, so the user's Codex stays as it is. Only a success replaces `authFile`. */
 export async function codexLogin(authFile: string, args: readonly string[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import type { AccountOptions } from "@turnpike/gateway";
+import type { AccountOptions } from "@turnpike/config";
 
 /** The accounts that this environment has credentials for. A key is named by its variable, and never copied. */
 export function findAccounts(env: NodeJS.ProcessEnv): AccountOptions[] {

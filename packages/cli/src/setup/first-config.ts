@@ -1,8 +1,11 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { AccountOptions } from "@turnpike/gateway";
-import { ConfigError, checkConfig, hashKey, inheritOwner, makeFolder, newKey } from "@turnpike/gateway/internal";
+import type { AccountOptions } from "@turnpike/config";
+import { ConfigError } from "@turnpike/config";
+import { hashKey } from "@turnpike/core";
+import { checkConfig, newKey } from "@turnpike/server";
+import { inheritOwner, makeFolder } from "@turnpike/stores";
 import { parse, stringify } from "yaml";
 import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { DEFAULT_CONFIG_FILE } from "../find-config.js";

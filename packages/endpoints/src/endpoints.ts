@@ -1,0 +1,60 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Duplex } from "node:stream";
+import type { Client } from "@turnpike/core";
+import { fetchAs } from "./fetch.js";
+import { declineUpgrade } from "./http/decline-upgrade.js";
+import { HttpCall } from "./http/http-call.js";
+import { Registry } from "./limits/connections.js";
+import type { EndpointOptions } from "./options.js";
+import { serveUpgrade } from "./socket/upgrade.js";
+
+export interface EndpointStats {
+  /** Open client sockets and running HTTP calls. */
+  readonly connections: number;
+  readonly runningTurns: number;
+  /** Of requests that are being read, waiting or running. */
+  readonly inFlightBytes: number;
+}
+
+export interface Endpoints {
+  /** Routes on `request.url` as it is, and answers what it does not know with a JSON 404 or 405. */
+  handleRequest(request: IncomingMessage, response: ServerResponse): void;
+  /** An offer of any protocol but WebSocket goes back to its server as a plain request. */
+  handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+  /** The HTTP routes for a caller in this process, under the same limits and the same drain. */
+  fetch(client: Client): typeof fetch;
+  /** True from the moment that `close` is called. */
+  readonly draining: boolean;
+  stats(): EndpointStats;
+  /**
+   * Refuses new turns with 503, closes idle sockets, and gives running turns `timeouts.drainMs` before it fails them.
+   * Resolves when no connection is left. The host closes its own server.
+   */
+  close(): Promise<void>;
+}
+
+/**
+ * The Responses API over WebSocket and HTTP, in front of a handler.
+ *
+ * @example
+ * const endpoints = createEndpoints({ handler, authenticate });
+ * createServer(endpoints.handleRequest).on("upgrade", endpoints.handleUpgrade).listen(8080, "127.0.0.1");
+ */
+export function createEndpoints(options: EndpointOptions): Endpoints {
+  const registry = new Registry(options);
+  return {
+    handleRequest: (request, response) => void new HttpCall(registry, request, response).serve(),
+    handleUpgrade(request, socket, head) {
+      if (!declineUpgrade(request, socket, head)) void serveUpgrade(registry, request, socket, head);
+    },
+    fetch: (client) => fetchAs(client, registry),
+    get draining(): boolean {
+      return registry.draining;
+    },
+    stats: () => {
+      const { connections, runningTurns, inFlightBytes } = registry;
+      return { connections, runningTurns, inFlightBytes };
+    },
+    close: () => registry.drain(),
+  };
+}

@@ -1,0 +1,132 @@
+import {
+  allowedFromClient,
+  asFailure,
+  type Call,
+  type Client,
+  CREATE_IN_BACKGROUND,
+  createTurn,
+  hasInput,
+  newRequestId,
+  type TurnFailure,
+  TurnRequest,
+} from "@turnpike/core";
+import { readBody } from "../body/read-body.js";
+import type { Connection, Registry } from "../limits/connections.js";
+import type { Lease } from "../limits/fair-limit.js";
+import { noteAuthenticated } from "../limits/unauthenticated.js";
+import { shuttingDown } from "../refusals.js";
+import { routeCall } from "../routes.js";
+import { TurnRun } from "../turn-run.js";
+import { corsHeaders, preflightHeaders } from "./cors.js";
+import { HttpReply } from "./http-reply.js";
+import type { HttpRequest, HttpResponse } from "./messages.js";
+
+const NO_BODY = TurnRequest.of({});
+/** A client that is still sending would see a reset, not its refusal, if the connection closed at once. */
+const LINGER_MS = 5000;
+
+/** Serves one HTTP request, from its headers to the end of its reply. */
+export class HttpCall {
+  readonly #id = newRequestId();
+  readonly #registry: Registry;
+  readonly #request: HttpRequest;
+  readonly #response: HttpResponse;
+  readonly #reply: HttpReply;
+  #connection: Connection | undefined;
+  #lease: Lease | undefined;
+  #run: TurnRun | undefined;
+  /** The client has its answer, or has left. */
+  #over = false;
+
+  constructor(registry: Registry, request: HttpRequest, response: HttpResponse) {
+    this.#registry = registry;
+    this.#request = request;
+    this.#response = response;
+    const stallMs = (): number => registry.options.settings().timeouts.idleMs;
+    this.#reply = new HttpReply(response, { "x-request-id": this.#id }, stallMs);
+  }
+
+  /** Never rejects. A caller in this process is `known`, and shows no key. */
+  async serve(known?: Client): Promise<void> {
+    const { method, url, headers } = this.#request;
+    const registry = this.#registry;
+    if (this.#response.destroyed) return;
+    this.#response.on("close", () => this.#close());
+    // A pipelined reply has no socket while it waits for its turn, and is not told when the connection goes.
+    if (this.#response.socket === null) this.#closeWithConnection();
+    try {
+      registry.checkOrigin(headers);
+      if (headers.origin !== undefined && method === "OPTIONS") return this.#preflight(headers.origin);
+      if (headers.origin !== undefined) this.#reply.headers(corsHeaders(headers.origin));
+      const call = routeCall(method, url);
+      if (registry.draining) throw shuttingDown();
+      const client = await (known ?? registry.options.authenticate({ headers }));
+      if (this.#over) return;
+      noteAuthenticated(this.#request.socket);
+      const lease = this.#enter(client);
+      const settings = registry.options.settings();
+      const body = hasInput(call) ? await readBody(this.#request, settings, lease) : undefined;
+      if (this.#over) return;
+      this.#start(call, client, body ? TurnRequest.fromBytes(body, settings.limits.maxJsonDepth) : NO_BODY);
+    } catch (error) {
+      this.#refuse(asFailure(error));
+    }
+  }
+
+  #closeWithConnection(): void {
+    const { socket } = this.#request;
+    const close = (): void => this.#close();
+    socket?.setMaxListeners(0).once("close", close);
+    this.#response.once("socket", () => socket?.off("close", close));
+  }
+
+  #preflight(origin: string): void {
+    this.#response.writeHead(204, { "x-request-id": this.#id, ...preflightHeaders(origin, this.#request.headers) });
+    this.#response.end();
+  }
+
+  #enter(client: Client): Lease {
+    const abort = (failure: TurnFailure): void => {
+      if (!this.#run) this.#refuse(failure);
+      else this.#run.error(failure.with({ mayBeRunning: this.#run.turn.request.isBackground }));
+    };
+    this.#connection = { id: this.#id, client, abort, destroy: () => this.#response.destroy() };
+    this.#registry.add(this.#connection);
+    this.#lease = this.#registry.leaseBytes(client);
+    return this.#lease;
+  }
+
+  #start(routed: Call, client: Client, request: TurnRequest): void {
+    const reply = this.#reply;
+    const isCreate = routed.kind === "create";
+    reply.streams = isCreate ? request.get("stream") === true : routed.streams;
+    const call = isCreate && !reply.streams && request.isBackground ? CREATE_IN_BACKGROUND : routed;
+    const turn = createTurn({ id: this.#id, call, request, client, headers: allowedFromClient(this.#request.headers) });
+    this.#run = new TurnRun(this.#registry, turn, reply);
+    this.#run.start();
+  }
+
+  #refuse(failure: TurnFailure): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.#lease?.release();
+    if (failure.status === 405 && failure.headers) this.#reply.headers(failure.headers);
+    // So that the client's next try is on a new connection, which may lead to another replica.
+    if (this.#registry.draining) this.#reply.headers({ connection: "close" });
+    this.#reply.fail(this.#registry.report(failure, this.#id), this.#id);
+  }
+
+  #close(): void {
+    this.#over = true;
+    this.#run?.cancel();
+    this.#reply.close();
+    this.#lease?.release();
+    if (this.#connection) this.#registry.remove(this.#connection);
+    if (!this.#request.complete && !this.#request.destroyed) discardUpload(this.#request);
+  }
+}
+
+function discardUpload(request: HttpRequest): void {
+  const timer = setTimeout(() => request.destroy(), LINGER_MS).unref();
+  request.resume().once("close", () => clearTimeout(timer));
+}

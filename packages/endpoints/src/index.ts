@@ -1,0 +1,4 @@
+export { createEndpoints, type Endpoints } from "./endpoints.js";
+export { createFetch } from "./fetch.js";
+export { limitUnauthenticated } from "./limits/unauthenticated.js";
+export type { EndpointOptions, EndpointSettings } from "./options.js";

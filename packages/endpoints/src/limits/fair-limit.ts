@@ -1,0 +1,62 @@
+import { tooManyBytesInFlight } from "../refusals.js";
+
+/** The part of a limit that is kept for clients which hold no more than that themselves. */
+const RESERVED_SHARE = 1 / 8;
+
+/** Shares a limit among clients, so that no one of them can take all of it. */
+export class Allowance {
+  used = 0;
+  readonly #limit: () => number;
+  readonly #byClient = new Map<string, number>();
+
+  constructor(limit: () => number) {
+    this.#limit = limit;
+  }
+
+  /** Takes `amount`, or gives it back if it is negative. Returns false, and takes nothing, when there is no room. */
+  take(clientId: string, amount: number): boolean {
+    const held = (this.#byClient.get(clientId) ?? 0) + amount;
+    if (amount > 0) {
+      const limit = this.#limit();
+      const reserved = Math.floor(limit * RESERVED_SHARE);
+      if (this.used + amount > (held > reserved ? limit - reserved : limit)) return false;
+    }
+    this.used += amount;
+    if (held > 0) this.#byClient.set(clientId, held);
+    else this.#byClient.delete(clientId);
+    return true;
+  }
+}
+
+/** The bytes that one request holds. */
+export class Lease {
+  size = 0;
+  readonly #allowance: Allowance;
+  readonly #clientId: string;
+  #released = false;
+
+  constructor(allowance: Allowance, clientId: string) {
+    this.#allowance = allowance;
+    this.#clientId = clientId;
+  }
+
+  /** Returns false, and stays as it was, when there is no room or the lease has been released. */
+  resize(size: number): boolean {
+    if (this.#released) return false;
+    if (size !== this.size && !this.#allowance.take(this.#clientId, size - this.size)) return false;
+    this.size = size;
+    return true;
+  }
+
+  /** As `resize`. @throws TurnFailure (503) where that returns false. */
+  hold(size: number): this {
+    if (!this.resize(size)) throw tooManyBytesInFlight();
+    return this;
+  }
+
+  /** Final, so that work which outlives its client cannot take the room again. */
+  release(): void {
+    this.resize(0);
+    this.#released = true;
+  }
+}

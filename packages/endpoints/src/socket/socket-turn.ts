@@ -1,0 +1,158 @@
+import {
+  type Client,
+  createTurn,
+  type HeaderMap,
+  InputLedger,
+  refusal,
+  type Steering,
+  type Turn,
+  type TurnEvent,
+  type TurnFailure,
+  type TurnRequest,
+} from "@turnpike/core";
+import { filter, ReplaySubject, type Subscription, tap } from "rxjs";
+import { forward } from "../forward.js";
+import type { Registry } from "../limits/connections.js";
+import type { Lease } from "../limits/fair-limit.js";
+import { TurnRun } from "../turn-run.js";
+import type { Lane } from "./lane.js";
+
+/** Every one is kept until the turn ends, to be replayed to each attempt. */
+const MAX_CONTROLS = 256;
+
+/** What all turns of one socket have in common. */
+export interface SocketFacts {
+  readonly registry: Registry;
+  readonly client: Client;
+  readonly headers: HeaderMap;
+  readonly connectionId: string;
+}
+
+/** One `response.create`, and the successors that steering it leads to. Its lane is busy until all have ended. */
+export class SocketTurn {
+  readonly lane: Lane;
+  readonly #socket: SocketFacts;
+  readonly #request: TurnRequest;
+  readonly #lease: Lease;
+  #onDone: (() => void) | undefined;
+  #run: TurnRun | undefined;
+  #controls: ReplaySubject<TurnRequest> | undefined;
+  #controlCount = 0;
+  /** The input that the client is still owed a word about, wherever in the pipeline its frame got to. */
+  #owed: InputLedger | undefined;
+  #notices: Subscription | undefined;
+  #stopped = false;
+
+  constructor(socket: SocketFacts, lane: Lane, request: TurnRequest, lease: Lease) {
+    this.#socket = socket;
+    this.lane = lane;
+    this.#request = request;
+    this.#lease = lease;
+  }
+
+  /** Whether a response is running, so that a control frame has somewhere to go. */
+  get isRunning(): boolean {
+    return this.#run?.ended === false;
+  }
+
+  hasResponse(id: unknown): boolean {
+    return this.#run?.responseIds.includes(id as string) ?? false;
+  }
+
+  /** Why the create cannot run, if it cannot. */
+  fault(): TurnFailure | undefined {
+    const message = "A response on a WebSocket cannot run in the background. Leave background out, or use HTTP.";
+    return this.#request.isBackground ? refusal(400, "unsupported_parameter", message, "background") : undefined;
+  }
+
+  start(onDone: () => void): void {
+    this.#onDone = onDone;
+    this.#send(this.#request);
+  }
+
+  /** @throws TurnFailure when the turn can hold no more. */
+  control(frame: TurnRequest, bytes: number): void {
+    if (this.#controlCount === MAX_CONTROLS) {
+      throw refusal(400, "too_many_frames", `One response takes at most ${MAX_CONTROLS} frames after its create.`);
+    }
+    this.#lease.hold(this.#lease.size + bytes);
+    this.#controlCount++;
+    if (InputLedger.takes(frame)) {
+      this.#owed ??= new InputLedger();
+      this.#owed.add(frame);
+    }
+    this.#controls?.next(frame);
+  }
+
+  /** Ends the turn, started or not. The client is told of `failure`, if there is one. */
+  stop(failure?: TurnFailure): void {
+    this.#stopped = true;
+    if (failure && this.isRunning) this.#run?.error(failure);
+    else if (failure && (!this.#run || this.#notices?.closed === false)) this.#tell(failure);
+    this.#run?.cancel();
+    this.#notices?.unsubscribe();
+    this.#lease.release();
+  }
+
+  #send(request: TurnRequest, adopts?: Steering): void {
+    const { registry, client, headers, connectionId } = this.#socket;
+    this.#controls = new ReplaySubject<TurnRequest>();
+    // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
+    const controls = this.#controls.pipe(filter((frame) => !InputLedger.takes(frame) || !!this.#owed?.has(frame)));
+    const lane = this.lane.name;
+    const turn = createTurn({ request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
+    this.#controlCount = 0;
+    this.lane.requestId = turn.id;
+    this.#run = new TurnRun(registry, turn, this.lane);
+    this.#run.start(
+      () => this.#afterTurn(turn),
+      (notice) => this.#note(notice, turn),
+    );
+  }
+
+  #note(notice: TurnEvent, { adopts }: Turn): void {
+    // A successor's `response.created` says that the accepted input has been used.
+    if (adopts && notice.type === "response.created") this.#owed = this.#owed?.splitOffUnanswered();
+    else this.#owed?.read(notice);
+  }
+
+  #afterTurn(turn: Turn): void {
+    turn.adopts?.discard();
+    const { steering } = turn.record;
+    if (steering && !this.#stopped) this.#follow(turn, steering);
+    else this.#end(steering);
+  }
+
+  #follow(turn: Turn, steering: Steering): void {
+    let hasSuccessor = false;
+    const pass = (notice: TurnEvent): void => {
+      this.#owed?.read(notice);
+      forward(notice, turn, this.lane);
+    };
+    const notices = steering.notices.pipe(tap(pass)).subscribe({
+      error: (error) => this.#tell(error),
+      complete: () => {
+        hasSuccessor = steering.outcome === "started";
+      },
+    });
+    this.#notices = notices;
+    notices.add(() => {
+      if (!hasSuccessor || this.#stopped) return this.#end(steering);
+      this.#send(turn.request.with({ previous_response_id: steering.responseId, input: steering.input }), steering);
+    });
+  }
+
+  #end(steering: Steering | undefined): void {
+    steering?.discard();
+    // Pending input stays with the upstream, for the next follow-up.
+    const unused = steering?.outcome === "pending" ? this.#owed?.splitOffUnanswered() : this.#owed;
+    for (const notice of unused?.handBack() ?? []) this.lane.event(notice);
+    this.#lease.release();
+    this.#onDone?.();
+  }
+
+  #tell(error: unknown): void {
+    const { registry, connectionId } = this.#socket;
+    this.lane.refuse(registry.report(error, connectionId), connectionId);
+  }
+}

@@ -1,0 +1,52 @@
+import { refusal, type TurnFailure } from "@turnpike/core";
+import type { Lease } from "../limits/fair-limit.js";
+import { tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
+
+/** Less than one read is not counted, so that a pong or an interrupt gets through when the gateway is full. */
+const UNCOUNTED_BYTES = 64 * 1024;
+const CONTROL_HEADER_BYTES = 6;
+/** Pings and pongs are not counted as an upload, though between fragments they are held with it. */
+const MAX_CONTROLS_A_BEAT = 1000;
+
+/** Measures the message that a socket is reading, of which `ws` tells nothing. A count past a limit gives the refusal. */
+export class UploadMeter {
+  readonly lease: Lease;
+  #bytes = 0;
+  #elapsedMs = 0;
+  #controlsThisBeat = 0;
+
+  constructor(lease: Lease) {
+    this.lease = lease;
+  }
+
+  countBytes(bytes: number): TurnFailure | undefined {
+    this.#bytes += bytes;
+    return this.reserve(this.#bytes);
+  }
+
+  /** Holds room for a message of at least this size. */
+  reserve(bytes: number): TurnFailure | undefined {
+    const fits = bytes <= Math.max(UNCOUNTED_BYTES, this.lease.size) || this.lease.resize(bytes);
+    return fits ? undefined : tooManyBytesInFlight();
+  }
+
+  countControl(payload: Buffer): TurnFailure | undefined {
+    this.#bytes = Math.max(0, this.#bytes - CONTROL_HEADER_BYTES - payload.length);
+    if (++this.#controlsThisBeat <= MAX_CONTROLS_A_BEAT) return undefined;
+    return refusal(429, "too_many_pings", "This socket sends too many pings. One every few seconds is enough.");
+  }
+
+  /** Call at each heartbeat, with the time since the last one in which the client could send. */
+  countTime(elapsedMs: number, maxMs: number): TurnFailure | undefined {
+    const isLate = this.#bytes > 0 && this.#elapsedMs >= maxMs;
+    this.#controlsThisBeat = 0;
+    this.#elapsedMs = this.#bytes > 0 ? this.#elapsedMs + elapsedMs : 0;
+    return isLate ? uploadTooSlow(maxMs) : undefined;
+  }
+
+  endMessage(): void {
+    this.#bytes = 0;
+    this.#elapsedMs = 0;
+    this.lease.resize(0);
+  }
+}

@@ -1,0 +1,144 @@
+import { type Flow, type RenderedFailure, type Turn, TurnEvent, TurnFailure } from "@turnpike/core";
+import { type Observer, Subscription } from "rxjs";
+import { type EventSink, forward } from "./forward.js";
+import type { Registry } from "./limits/connections.js";
+
+const KEEPALIVE = TurnEvent.of({ type: "keepalive" });
+const KEEPALIVE_CHECKS = 4;
+
+/** Where a turn's events go: a lane of a socket, or an HTTP reply. Exactly one of `finish` and `fail` is called. */
+export interface TurnSink extends EventSink {
+  /** Paused while the client is behind. The turn has a flow of its own, since policies pause that too. */
+  readonly flow: Flow;
+  /** Takes a terminal event that is no failure. It may throw a failure instead. */
+  finish(terminal: TurnEvent): void;
+  /** `responseId` is the last one that the client was told, or else the turn's own id. */
+  fail(failure: RenderedFailure, responseId: string): void;
+}
+
+/** Runs one turn for a client, who gets exactly one ending whatever the handler does. */
+export class TurnRun implements Observer<TurnEvent> {
+  readonly turn: Turn;
+  readonly #registry: Registry;
+  readonly #sink: TurnSink;
+  readonly #subscription = new Subscription();
+  /** More than one where an attempt was replayed after its preamble had gone out. */
+  readonly #created: TurnEvent[] = [];
+  #keepalive: NodeJS.Timeout | undefined;
+  #onReleased: (() => void) | undefined;
+  #onNotice: ((event: TurnEvent) => void) | undefined;
+  #quietChecks = 0;
+  #ended = false;
+
+  constructor(registry: Registry, turn: Turn, sink: TurnSink) {
+    this.#registry = registry;
+    this.turn = turn;
+    this.#sink = sink;
+  }
+
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  /** The ids that the client has been told, oldest first. */
+  get responseIds(): string[] {
+    return this.#created.flatMap(idOf);
+  }
+
+  /**
+   * `onReleased` is called when the turn has ended, by any route, and the handler is unsubscribed.
+   * `onNotice` sees each preamble and out-of-band event.
+   */
+  start(onReleased?: () => void, onNotice?: (event: TurnEvent) => void): void {
+    this.#onReleased = onReleased;
+    this.#onNotice = onNotice;
+    const { flow } = this.turn;
+    this.#registry.runningTurns++;
+    this.#subscription.add(this.#sink.flow.watch((paused) => (paused ? flow.pause() : flow.resume())));
+    try {
+      this.#subscription.add(this.#registry.options.handler(this.turn).subscribe(this));
+    } catch (error) {
+      this.error(error);
+    }
+  }
+
+  next(event: TurnEvent): void {
+    if (this.#ended) return;
+    try {
+      if (event.kind !== "terminal") this.#pass(event);
+      else if (event.failure) this.error(event.failure);
+      else {
+        this.#sink.finish(event);
+        this.cancel();
+      }
+    } catch (error) {
+      this.error(error);
+    }
+  }
+
+  error(error: unknown): void {
+    if (this.#ended) return;
+    this.cancel();
+    const { id, call } = this.turn;
+    const responseId = this.responseIds.at(-1) ?? call.responseId ?? id;
+    try {
+      this.#sink.fail(this.#registry.report(error, id), responseId);
+    } catch (unrenderable) {
+      this.#sink.fail(this.#registry.report(unrenderable, id), responseId);
+    }
+  }
+
+  complete(): void {
+    if (this.#ended) return;
+    const message = "The turn ended without a terminal event.";
+    this.error(new TurnFailure({ blame: "gateway", phase: "response", message }));
+  }
+
+  /** Ends the turn without a word to the client. */
+  cancel(): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    clearInterval(this.#keepalive);
+    // A handler completes right after its terminal event. Unsubscribing in between would look like a client that left.
+    queueMicrotask(() => this.#release());
+  }
+
+  #release(): void {
+    try {
+      this.#subscription.unsubscribe();
+    } catch (error) {
+      this.#registry.report(error, this.turn.id);
+    }
+    this.#registry.runningTurns--;
+    this.#onReleased?.();
+  }
+
+  #pass(event: TurnEvent): void {
+    if (event.kind !== "output") {
+      this.#onNotice?.(event);
+      if (event.type === "response.created") this.#begin(event);
+      // The SDK's stream helper throws on a keepalive that comes first.
+      else if (event.type === "keepalive" && this.#created.length === 0) return;
+    }
+    if (forward(event, this.turn, this.#sink)) this.#quietChecks = 0;
+  }
+
+  /** Silence is counted in checks, so that an event costs neither a clock reading nor a timer. */
+  #begin(created: TurnEvent): void {
+    this.#created.push(created);
+    this.#keepalive ??= setInterval(() => {
+      if (++this.#quietChecks <= KEEPALIVE_CHECKS || this.#sink.flow.paused) return;
+      this.#quietChecks = 1;
+      this.#sink.event(KEEPALIVE);
+    }, this.#registry.options.settings().timeouts.keepaliveMs / KEEPALIVE_CHECKS);
+  }
+}
+
+function idOf(created: TurnEvent): string[] {
+  try {
+    return created.responseId === undefined ? [] : [created.responseId];
+  } catch {
+    // Malformed, so the client has no id from it either.
+    return [];
+  }
+}

@@ -1,0 +1,69 @@
+import type { Network } from "@turnpike/accounts";
+import { limitsOf, timeoutsOf } from "@turnpike/config";
+import type { Handler, Logger, Policy, Stores, Turn, TurnObserver } from "@turnpike/core";
+import type { EndpointSettings } from "@turnpike/endpoints";
+import { namedPolicy } from "@turnpike/policies";
+import type { SocketCache } from "@turnpike/transport-ws";
+import { createAccounts } from "./accounts.js";
+import { defaultPipeline } from "./default-pipeline.js";
+import type { CheckedOptions, NamedPolicy } from "./gateway-options.js";
+import { Access } from "./keys/access.js";
+import { keyProblems } from "./keys/key-problems.js";
+import type { Keyring } from "./keys/keyring.js";
+import type { PipelineParts } from "./pipeline-parts.js";
+import { sseTransport, webSocketTransport } from "./transports.js";
+
+/** What outlives a reload. */
+export interface LastingParts extends Pick<PipelineParts, "state" | "currentClient"> {
+  readonly logger: Logger;
+  readonly stores: Stores;
+  readonly keyring: Keyring;
+  readonly network: Network;
+  readonly sockets: SocketCache;
+  readonly observers: readonly TurnObserver[];
+}
+
+/** All that a reload replaces, so that it can do so in one step. */
+export interface Generation {
+  readonly access: Access;
+  readonly settings: EndpointSettings;
+  readonly handler: Handler;
+}
+
+export function createGeneration(options: CheckedOptions, lasting: LastingParts): Generation {
+  const { config, host } = options;
+  const { state, currentClient, logger, stores, network, sockets } = lasting;
+  const timeouts = timeoutsOf(config);
+  const limits = limitsOf(config);
+  const handler = (host.pipeline ?? defaultPipeline)({
+    state,
+    accounts: createAccounts(config, { network, locks: stores.locks, logger, env: host.env ?? process.env }),
+    transports: {
+      websocket: webSocketTransport({ network, sockets, timeouts, limits }),
+      sse: sseTransport({ network, limits }),
+      ...host.transports,
+    },
+    timeouts,
+    limits,
+    observers: [...lasting.observers, ...(host.observers ?? [])],
+    currentClient,
+    teams: config.teams,
+    prices: config.prices,
+    policies: isolate("policies", host.policies),
+    accountPolicies: isolate("accountPolicies", host.accountPolicies),
+    strategy: host.strategy,
+    restAtPercent: config.pool?.restAtPercent,
+    sseLatchMs: config.pool?.sseLatch,
+  });
+  for (const { client } of lasting.keyring.list()) {
+    for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
+  }
+  const settings = { timeouts, limits, origins: config.origins ?? [] };
+  return { access: new Access(options, lasting.keyring), settings, handler };
+}
+
+function isolate<T extends Turn>(list: string, policies: readonly (Policy<T> | NamedPolicy<T>)[] = []): Policy<T>[] {
+  return policies.map((entry, index) =>
+    namedPolicy(entry.name || `${list}[${index}]`, typeof entry === "function" ? entry : entry.policy),
+  );
+}

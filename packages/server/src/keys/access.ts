@@ -1,0 +1,84 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { type Client, hashKey, refusal, TurnFailure } from "@turnpike/core";
+import type { CheckedOptions, HostOptions } from "../gateway-options.js";
+import { keyProblems } from "./key-problems.js";
+import type { Keyring } from "./keyring.js";
+
+const NO_CLIENTS =
+  "This gateway has no clients, so no key is valid. Give it clients, authenticate, or a stateDir that holds keys.";
+
+/** Who may call, under one version of the config. */
+export class Access {
+  readonly #configured = new Map<string, Client>();
+  readonly #adminKeyHash: string | undefined;
+  readonly #keyring: Keyring;
+  readonly #config: CheckedOptions["config"];
+  /** Only in-process callers, since no key can exist. */
+  readonly #isClosed: boolean;
+  readonly #hook: HostOptions["authenticate"];
+
+  constructor({ config, host }: CheckedOptions, keyring: Keyring) {
+    for (const { key, ...client } of config.clients ?? []) {
+      const keyHash = client.keyHash ?? hashKey(key as string);
+      this.#configured.set(keyHash, { ...client, keyHash });
+    }
+    this.#adminKeyHash = config.admin?.key && hashKey(config.admin.key);
+    this.#keyring = keyring;
+    this.#config = config;
+    this.#hook = host.authenticate;
+    this.#isClosed = this.#configured.size === 0 && !host.authenticate && !config.stateDir && !host.stores;
+  }
+
+  /** @throws TurnFailure (401) */
+  authenticate(headers: IncomingHttpHeaders): Client | Promise<Client> {
+    if (this.#isClosed) throw refusal(401, "invalid_api_key", NO_CLIENTS);
+    const key = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? headers["api-key"]?.toString();
+    const client = key ? this.#find(hashKey(key)) : undefined;
+    return client ?? (this.#hook ? this.#askHook(headers, key) : refuse(key));
+  }
+
+  /**
+   * The client as it is now, for a socket that was opened earlier. `undefined` once its key is gone.
+   * @throws TurnFailure (403) for a generated key that the config has left behind.
+   */
+  current(client: Client): Client | undefined {
+    if (client.keyHash === undefined) return client;
+    const configured = this.#configured.get(client.keyHash);
+    if (configured) return configured;
+    const generated = this.#generated(client.keyHash);
+    const problem = generated && keyProblems(generated, this.#config).find(({ refuses }) => refuses);
+    if (problem) throw refusal(403, "key_outdated", problem.message);
+    return generated;
+  }
+
+  /** A key in the config is the only admin key. Without one, those that Turnpike made count. */
+  isAdminKey(key: string): boolean {
+    const keyHash = hashKey(key);
+    return this.#adminKeyHash ? keyHash === this.#adminKeyHash : this.#keyring.find(keyHash)?.role === "admin";
+  }
+
+  #find(keyHash: string): Client | undefined {
+    return this.#configured.get(keyHash) ?? this.#generated(keyHash);
+  }
+
+  #generated(keyHash: string): Client | undefined {
+    const made = this.#keyring.find(keyHash);
+    return made?.role === "client" ? { ...made.client, keyHash } : undefined;
+  }
+
+  async #askHook(headers: IncomingHttpHeaders, key: string | undefined): Promise<Client> {
+    const client = await this.#hook?.({ headers, key });
+    if (!client || (client.expiresAt ?? Infinity) <= Date.now()) return refuse(key);
+    // Callers without an id would share one history.
+    if (typeof client.id === "string" && client.id) return client;
+    const message = 'The authenticate hook returned a client without an "id" that is a string.';
+    throw new TurnFailure({ blame: "gateway", phase: "admission", message });
+  }
+}
+
+function refuse(key: string | undefined): never {
+  const message = key
+    ? "The key is not valid at this gateway. Send a Turnpike client key, not an upstream's or the admin key."
+    : 'No key was sent. Send your Turnpike client key as "Authorization: Bearer KEY".';
+  throw refusal(401, "invalid_api_key", message);
+}

@@ -1,0 +1,30 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Runtime } from "./running-gateway.js";
+
+const PROBE = /^\/(healthz|readyz)\/?(\?|$)/;
+const METRICS = /^\/metrics\/?(\?|$)/;
+const ADMIN = /^\/admin([/?]|$)/;
+
+/** Readiness fails on a drain alone: were it to follow an upstream or Redis, all replicas would leave at once. */
+export function answerProbes({ endpoints }: Runtime, { url = "" }: IncomingMessage, response: ServerResponse): boolean {
+  const probe = PROBE.exec(url)?.[1];
+  if (probe === "readyz" && endpoints.draining) answerText(response, 503, "draining");
+  else if (probe) answerText(response, 200, "ok");
+  return probe !== undefined;
+}
+
+/** Returns whether the request was for the metrics or the dashboard. */
+export function answerOperations(
+  { metrics, admin }: Runtime,
+  request: IncomingMessage,
+  response: ServerResponse,
+): boolean {
+  const { url = "" } = request;
+  const route = METRICS.test(url) ? metrics : ADMIN.test(url) ? admin : undefined;
+  route?.handle(request, response).catch(() => response.destroy());
+  return route !== undefined;
+}
+
+export function answerText(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { "content-type": "text/plain", "cache-control": "no-store" }).end(`${text}\n`);
+}

@@ -1,0 +1,34 @@
+import { ConfigError } from "@turnpike/config";
+import type { Handler, RoutedTurn, TurnObserver } from "@turnpike/core";
+import type { SelectionStrategy } from "@turnpike/policies";
+import type { Extensions, NamedPolicy } from "../gateway-options.js";
+import { type PluginEntry, setUpPlugin } from "./set-up-plugin.js";
+
+/**
+ * Loads plug-ins, in order, as options for `createGateway`. Paths and packages are looked for from `baseDir`.
+ * Node keeps a module once it is loaded, so changed code needs a restart, where changed options need only a reload.
+ *
+ * @example createGateway({ accounts, clients, ...(await loadPlugins([{ module: "./redact.js" }])) });
+ */
+export async function loadPlugins(entries: readonly PluginEntry[], baseDir = process.cwd()): Promise<Extensions> {
+  const policies: NamedPolicy[] = [];
+  const accountPolicies: NamedPolicy<RoutedTurn>[] = [];
+  const observers: TurnObserver[] = [];
+  const transports: Record<string, Handler<RoutedTurn>> = {};
+  let strategy: SelectionStrategy | undefined;
+  for (const [index, entry] of entries.entries()) {
+    const path = ["plugins", index];
+    const { name, ...parts } = await setUpPlugin(entry, baseDir, path);
+    const taken = Object.keys(parts.transports ?? {}).find((transport) => Object.hasOwn(transports, transport));
+    if (taken !== undefined || (strategy && parts.strategy)) {
+      const what = taken === undefined ? "a strategy" : `the transport "${taken}"`;
+      throw new ConfigError([{ path, message: `gives ${what}, as an earlier plug-in does. Remove one of them.` }]);
+    }
+    if (parts.policy) policies.push({ name, policy: parts.policy });
+    if (parts.accountPolicy) accountPolicies.push({ name, policy: parts.accountPolicy });
+    if (parts.observer) observers.push(parts.observer);
+    strategy ??= parts.strategy;
+    Object.assign(transports, parts.transports);
+  }
+  return { policies, accountPolicies, observers, transports, strategy };
+}

@@ -1,0 +1,13 @@
+import type { Config } from "@turnpike/config";
+import type { Logger } from "@turnpike/core";
+import { type OpenedStores, openStores } from "@turnpike/stores";
+
+const DAY_MS = 86_400_000;
+
+/** Opens the stores that a config names. */
+export function openState(
+  { stateDir, redis, usage }: Config & { stateDir: string },
+  logger: Logger,
+): Promise<OpenedStores> {
+  return openStores({ stateDir, redisUrl: redis, retentionDays: usage?.retention && usage.retention / DAY_MS, logger });
+}
