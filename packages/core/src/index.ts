@@ -1,11 +1,8 @@
-export type { Account, Credentials, QuotaWindow, Route } from "./account.js";
-export type { AccountState, AccountStatus, PoolControl } from "./account-status.js";
-export { addPiece } from "./add-piece.js";
-export { type Call, CREATE, CREATE_IN_BACKGROUND, generates, hasInput } from "./call.js";
-export type { Budget, Client, Price } from "./client.js";
-export { compose, fromOperator } from "./compose.js";
-export type { Continuation, Peer } from "./continuation.js";
-export type { EventKind } from "./event-type.js";
+export { addPiece } from "./bytes/add-piece.js";
+export { inPieces, PIECE_BYTES } from "./bytes/in-pieces.js";
+export { arrayOf, contentOf, elementsIn, elementsOf } from "./bytes/json-list.js";
+export { JsonObject, joinBytes } from "./bytes/json-object.js";
+export { Roster } from "./churn-map.js";
 export { classifyEvent, classifyHandshake, classifyNetworkError, classifyResponse } from "./failure/classify.js";
 export { type RenderedFailure, renderFailure } from "./failure/render.js";
 export {
@@ -18,9 +15,14 @@ export {
   TurnFailure,
 } from "./failure/turn-failure.js";
 export { parseDurationMs } from "./failure/upstream-signal.js";
-export { Flow } from "./flow.js";
-export { guardResend } from "./guard-resend.js";
-export { hashKey } from "./hash-key.js";
+export type { Account, Credentials, QuotaWindow, Route } from "./ports/account.js";
+export type { AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
+export type { Budget, Client, Price } from "./ports/client.js";
+export { hashKey } from "./ports/hash-key.js";
+export type { Logger } from "./ports/logger.js";
+export { memoryMap } from "./ports/memory-map.js";
+export type * from "./ports/stores.js";
+export type { EventKind } from "./responses/event-type.js";
 export {
   allowedFromClient,
   allowedToClient,
@@ -28,19 +30,20 @@ export {
   isCodexClient,
   TURN_STATE,
   toHeaderMap,
-} from "./headers.js";
-export { InputLedger } from "./input-ledger.js";
-export { arrayOf, contentOf, elementsIn, elementsOf } from "./json/json-list.js";
-export { JsonObject, joinBytes } from "./json/json-object.js";
-export type { Logger } from "./logger.js";
-export { relay } from "./relay.js";
-export { Roster } from "./roster.js";
-export { sessionOf } from "./session.js";
+} from "./responses/headers.js";
+export { InputLedger } from "./responses/pending-inputs.js";
+export { type UpstreamBody, upstreamBody } from "./responses/upstream-body.js";
+export { upstreamHeaders } from "./responses/upstream-headers.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export { settleWithin } from "./settle-within.js";
-export { injectFailed, type Steering, steerFailed } from "./steering.js";
-export { memoryMap } from "./stores/memory-map.js";
-export type * from "./stores/stores.js";
+export { type Call, CREATE, CREATE_IN_BACKGROUND, generates, hasInput } from "./turn/call.js";
+export { compose, fromOperator } from "./turn/compose.js";
+export type { Continuation, Peer } from "./turn/continuation.js";
+export { Flow } from "./turn/flow.js";
+export { guardResend } from "./turn/guard-resend.js";
+export { relay } from "./turn/relay.js";
+export { sessionOf } from "./turn/session.js";
+export { injectFailed, type Steering, steerFailed } from "./turn/steering.js";
 export {
   createTurn,
   type Handler,
@@ -50,10 +53,10 @@ export {
   type RoutedTurn,
   type Turn,
   type TurnOptions,
-} from "./turn.js";
-export { type EventJson, HEADERS, REPLY, TurnEvent, UPLOADED } from "./turn-event.js";
-export type { Attempt, TurnRecord } from "./turn-record.js";
-export { type Item, TurnRequest } from "./turn-request.js";
+} from "./turn/turn.js";
+export { type EventJson, HEADERS, REPLY, TurnEvent, UPLOADED } from "./turn/turn-event.js";
+export type { Attempt, TurnRecord } from "./turn/turn-record.js";
+export { type Item, TurnRequest } from "./turn/turn-request.js";
 export {
   type AttemptSummary,
   type FailureSummary,
@@ -62,7 +65,4 @@ export {
   type Tokens,
   type TurnObserver,
   type TurnSummary,
-} from "./turn-summary.js";
-export { inPieces, PIECE_BYTES } from "./upstream/in-pieces.js";
-export { type UpstreamBody, upstreamBody } from "./upstream/upstream-body.js";
-export { upstreamHeaders } from "./upstream/upstream-headers.js";
+} from "./turn/turn-summary.js";

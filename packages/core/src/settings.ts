@@ -1,5 +1,5 @@
-import { DEFAULT_MAX_JSON_DEPTH } from "./json/scanner.js";
-import { DEFAULT_MAX_SENDS } from "./turn-record.js";
+import { DEFAULT_MAX_JSON_DEPTH } from "./bytes/scanner.js";
+import { DEFAULT_MAX_SENDS } from "./turn/turn-record.js";
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;

@@ -1,5 +1,5 @@
-import type { HeaderMap } from "../headers.js";
-import type { TurnEvent } from "../turn-event.js";
+import type { HeaderMap } from "../responses/headers.js";
+import type { TurnEvent } from "../turn/turn-event.js";
 import { type Blame, type Phase, type Reason, TurnFailure } from "./turn-failure.js";
 import { readErrorEvent, readErrorResponse, type UpstreamSignal } from "./upstream-signal.js";
 

@@ -1,5 +1,5 @@
-import type { HeaderMap } from "../headers.js";
-import { TurnEvent } from "../turn-event.js";
+import type { HeaderMap } from "../responses/headers.js";
+import { TurnEvent } from "../turn/turn-event.js";
 import type { Reason, TurnFailure } from "./turn-failure.js";
 
 /** One failure in each form that a client may need. */

@@ -1,4 +1,4 @@
-import type { HeaderMap } from "../headers.js";
+import type { HeaderMap } from "../responses/headers.js";
 
 /**
  * - `client`: no upstream would answer otherwise, so the turn is not tried again.

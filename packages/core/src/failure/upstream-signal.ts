@@ -1,5 +1,5 @@
-import { type HeaderMap, toHeaderMap } from "../headers.js";
-import type { TurnEvent } from "../turn-event.js";
+import { type HeaderMap, toHeaderMap } from "../responses/headers.js";
+import type { TurnEvent } from "../turn/turn-event.js";
 import type { FailureFacts } from "./turn-failure.js";
 
 /** An upstream error in one form, whichever of its four shapes it came in. */

@@ -12,8 +12,8 @@ import {
 import { defer, from, mergeMap, Observable } from "rxjs";
 import { History } from "./history.js";
 import { isStored } from "./is-stored.js";
-import { isLink, type Parent } from "./link.js";
-import { Thread, threadOf } from "./thread.js";
+import { isLink, type Parent } from "./remembered-response.js";
+import { Thread, threadOf } from "./turn-continuation.js";
 
 export interface HistoryOptions {
   readonly history?: History;

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { elementsIn, type TurnRequest } from "@turnpike/core";
-import { chainOf, type Link } from "./link.js";
+import { chainOf, type Link } from "./remembered-response.js";
 import { isSameItem } from "./same-item.js";
 
 const COMMA = 0x2c;

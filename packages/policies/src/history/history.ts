@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS, memoryMap } from "@turnpike/core";
-import type { Link, Parent } from "./link.js";
+import type { Link, Parent } from "./remembered-response.js";
 
 /** What a link costs besides its text: its objects, buffers, id and index entries. */
 const LINK_OVERHEAD_BYTES = 1024;

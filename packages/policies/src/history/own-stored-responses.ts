@@ -11,7 +11,7 @@ import {
   type TurnEvent,
 } from "@turnpike/core";
 import { defer, mergeMap, Observable, tap } from "rxjs";
-import { countOnce, type Seen } from "../team/count-once.js";
+import { countOnce, type Seen } from "../usage/count-once.js";
 import { isStored } from "./is-stored.js";
 
 const NO_OWNER: Owner = { clientId: "", accountId: "" };

@@ -13,10 +13,10 @@ import {
   type Turn,
 } from "@turnpike/core";
 import { AccountRecords, type Lease } from "./account-records.js";
+import type { Standing } from "./availability.js";
 import { chooseAccount } from "./choose-account.js";
 import type { NoAccount } from "./no-account.js";
 import type { SelectionStrategy } from "./selection-strategy.js";
-import type { Standing } from "./standing.js";
 
 const AFFINITY_MS = 24 * 3_600_000;
 

@@ -11,8 +11,8 @@ import {
 } from "@turnpike/core";
 import { AccountHealth } from "./account-health.js";
 import { AccountLoad } from "./account-load.js";
+import type { Standing } from "./availability.js";
 import { QuotaBook } from "./quota-book.js";
-import type { Standing } from "./standing.js";
 
 /** One turn's slot on an account. The first call to `end` frees it. */
 export interface Lease {

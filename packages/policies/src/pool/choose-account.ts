@@ -1,7 +1,7 @@
 import { type Account, type Turn, TurnFailure } from "@turnpike/core";
+import { healthiest, isEligible, type Standing } from "./availability.js";
 import { type NoAccount, whyNoAccount } from "./no-account.js";
 import { byPriorityQuotaAndLoad, type SelectionStrategy } from "./selection-strategy.js";
-import { healthiest, isEligible, type Standing } from "./standing.js";
 
 export interface Choices {
   readonly accounts: readonly Account[];

@@ -1,6 +1,6 @@
 import { type Account, hasInput, type Reason, refusal, type Turn, TurnFailure } from "@turnpike/core";
 import type { Hold } from "./account-health.js";
-import { healthiest, type Standing } from "./standing.js";
+import { healthiest, type Standing } from "./availability.js";
 
 /** A longer rate limit is answered with 429, so that the client can decide. */
 const MAX_RATE_LIMIT_WAIT_MS = 10_000;

@@ -10,7 +10,7 @@ import {
   type TurnEvent,
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
-import { outOfTime } from "../deadline.js";
+import { outOfTime } from "../admission/deadline.js";
 import type { AccountPool } from "./account-pool.js";
 import type { Lease } from "./account-records.js";
 import type { NoAccount } from "./no-account.js";

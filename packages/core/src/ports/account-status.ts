@@ -1,5 +1,5 @@
+import type { Reason } from "../failure/turn-failure.js";
 import type { QuotaWindow } from "./account.js";
-import type { Reason } from "./failure/turn-failure.js";
 
 /**
  * - `ready`: takes turns.

@@ -1,6 +1,6 @@
-import type { Account } from "./account.js";
-import type { Client } from "./client.js";
-import type { TurnFailure } from "./failure/turn-failure.js";
+import type { TurnFailure } from "../failure/turn-failure.js";
+import type { Account } from "../ports/account.js";
+import type { Client } from "../ports/client.js";
 import type { Steering } from "./steering.js";
 
 export const DEFAULT_MAX_SENDS = 8;

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { refusal } from "./failure/turn-failure.js";
-import { arrayOf, elementsOf } from "./json/json-list.js";
-import { type JsonFields, JsonObject, scanFields } from "./json/json-object.js";
+import { arrayOf, elementsOf } from "../bytes/json-list.js";
+import { type JsonFields, JsonObject, scanFields } from "../bytes/json-object.js";
+import { refusal } from "../failure/turn-failure.js";
 
 /** One item of a request's `input` or a response's `output`. */
 export interface Item {

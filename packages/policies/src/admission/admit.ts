@@ -9,8 +9,8 @@ import {
   type Turn,
 } from "@turnpike/core";
 import { defer } from "rxjs";
+import { type Prices, priceOf } from "../usage/prices.js";
 import { type Spender, usedUpUntil } from "./budgets.js";
-import { type Prices, priceOf } from "./prices.js";
 
 const MINUTE_MS = 60_000;
 

@@ -1,6 +1,6 @@
-import type { Call } from "./call.js";
-import type { HeaderMap } from "./headers.js";
-import type { TurnRequest } from "./turn-request.js";
+import type { HeaderMap } from "../responses/headers.js";
+import type { Call } from "../turn/call.js";
+import type { TurnRequest } from "../turn/turn-request.js";
 
 /** The way to an upstream. Accounts with the same `key` share what is learnt about it. */
 export interface Route {

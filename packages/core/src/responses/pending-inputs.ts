@@ -1,7 +1,7 @@
-import { classifyEvent } from "./failure/classify.js";
-import { injectFailed, steerFailed } from "./steering.js";
-import type { TurnEvent } from "./turn-event.js";
-import type { Item, TurnRequest } from "./turn-request.js";
+import { classifyEvent } from "../failure/classify.js";
+import { injectFailed, steerFailed } from "../turn/steering.js";
+import type { TurnEvent } from "../turn/turn-event.js";
+import type { Item, TurnRequest } from "../turn/turn-request.js";
 
 interface Entry {
   readonly frame: TurnRequest;

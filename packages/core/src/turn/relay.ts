@@ -1,5 +1,5 @@
 import { Subscriber } from "rxjs";
-import { asFailure, type TurnFailure } from "./failure/turn-failure.js";
+import { asFailure, type TurnFailure } from "../failure/turn-failure.js";
 import type { Handler } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 

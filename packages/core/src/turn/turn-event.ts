@@ -1,7 +1,7 @@
-import { type EventKind, kindOf, readEventType } from "./event-type.js";
-import { TurnFailure } from "./failure/turn-failure.js";
-import type { HeaderMap } from "./headers.js";
-import { JsonObject, scanFields } from "./json/json-object.js";
+import { JsonObject, scanFields } from "../bytes/json-object.js";
+import { TurnFailure } from "../failure/turn-failure.js";
+import { type EventKind, kindOf, readEventType } from "../responses/event-type.js";
+import type { HeaderMap } from "../responses/headers.js";
 
 /** The upload has ended. A transport reports it, and the first-event timer takes it. */
 export const UPLOADED = "turnpike.uploaded";

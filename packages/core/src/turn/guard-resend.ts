@@ -1,6 +1,6 @@
 import { Observable } from "rxjs";
-import { renderFailure } from "./failure/render.js";
-import { TurnFailure } from "./failure/turn-failure.js";
+import { renderFailure } from "../failure/render.js";
+import { TurnFailure } from "../failure/turn-failure.js";
 import { relay } from "./relay.js";
 import type { Handler, Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";

@@ -1,6 +1,6 @@
-import { LITE, TURN_STATE } from "../headers.js";
-import type { RoutedTurn } from "../turn.js";
-import type { TurnRequest } from "../turn-request.js";
+import type { RoutedTurn } from "../turn/turn.js";
+import type { TurnRequest } from "../turn/turn-request.js";
+import { LITE, TURN_STATE } from "./headers.js";
 import { LITE_METADATA } from "./upstream-headers.js";
 
 export interface UpstreamBody {

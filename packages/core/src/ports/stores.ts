@@ -1,4 +1,4 @@
-import type { TurnSummary } from "../turn-summary.js";
+import type { TurnSummary } from "../turn/turn-summary.js";
 
 /**
  * A map that is read from memory, and that a store saves or shares in the background. The last write wins.

@@ -1,6 +1,6 @@
-import type { Credentials } from "../account.js";
-import { isHeaderValue, LITE, TURN_STATE } from "../headers.js";
-import type { RoutedTurn } from "../turn.js";
+import type { Credentials } from "../ports/account.js";
+import type { RoutedTurn } from "../turn/turn.js";
+import { isHeaderValue, LITE, TURN_STATE } from "./headers.js";
 
 const WEBSOCKET_BETA = "responses_websockets=2026-02-06";
 export const LITE_METADATA = "ws_request_header_x_openai_internal_codex_responses_lite";

@@ -1,6 +1,6 @@
+import type { Blame, Phase, Reason, TurnFailure } from "../failure/turn-failure.js";
+import { asName } from "../failure/upstream-signal.js";
 import type { Call } from "./call.js";
-import type { Blame, Phase, Reason, TurnFailure } from "./failure/turn-failure.js";
-import { asName } from "./failure/upstream-signal.js";
 import type { Turn } from "./turn.js";
 import type { Attempt } from "./turn-record.js";
 

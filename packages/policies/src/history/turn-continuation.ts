@@ -10,8 +10,8 @@ import {
 } from "@turnpike/core";
 import { digestSettings, type Extension, findExtension } from "./find-extension.js";
 import type { History } from "./history.js";
-import { chainOf, contextOf, isLink, type Link, type Parent } from "./link.js";
 import { namesAccountData } from "./names-account-data.js";
+import { chainOf, contextOf, isLink, type Link, type Parent } from "./remembered-response.js";
 
 /** What is known of a request that names no parent. */
 interface Resent {

@@ -1,4 +1,4 @@
-import { JsonObject, scanFields } from "./json/json-object.js";
+import { JsonObject, scanFields } from "../bytes/json-object.js";
 
 /**
  * - `preamble`: says that a response exists. It may be held back and replaced.

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
-import { elementsOf } from "./json/json-list.js";
-import { innerObject } from "./json/json-object.js";
+import { elementsOf } from "../bytes/json-list.js";
+import { innerObject } from "../bytes/json-object.js";
 import type { Turn } from "./turn.js";
 import type { TurnRequest } from "./turn-request.js";
 

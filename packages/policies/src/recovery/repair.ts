@@ -1,6 +1,6 @@
 import type { Handler, Policy, Reason, RoutedTurn, TurnEvent, TurnFailure } from "@turnpike/core";
 import { from, mergeMap, type Observable } from "rxjs";
-import { onFailure } from "./or-else.js";
+import { onFailure } from "../or-else.js";
 
 /** Gives the turn to send again, or the failure to surface where nothing can be done. */
 type Repair = (turn: RoutedTurn, failure: TurnFailure) => Promise<RoutedTurn | TurnFailure>;

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { NEVER, type Observable } from "rxjs";
-import type { Account } from "./account.js";
+import type { Account } from "../ports/account.js";
+import type { Client } from "../ports/client.js";
+import type { HeaderMap } from "../responses/headers.js";
 import { type Call, CREATE } from "./call.js";
-import type { Client } from "./client.js";
 import type { Continuation } from "./continuation.js";
 import { Flow } from "./flow.js";
-import type { HeaderMap } from "./headers.js";
 import type { Steering } from "./steering.js";
 import type { TurnEvent } from "./turn-event.js";
 import { TurnRecord } from "./turn-record.js";

@@ -1,5 +1,5 @@
 import type { Observable } from "rxjs";
-import type { Account } from "./account.js";
+import type { Account } from "../ports/account.js";
 import { TurnEvent } from "./turn-event.js";
 import type { Item, TurnRequest } from "./turn-request.js";
 

@@ -1,4 +1,4 @@
-import { joinBytes } from "../json/json-object.js";
+import { joinBytes } from "./json-object.js";
 
 /** Small enough that copying, deflating or encrypting one piece holds the event loop for a few ms at most. */
 export const PIECE_BYTES = 256 * 1024;
