@@ -3,7 +3,7 @@
  * A bare `Map` would not do: V8 leaves entries behind in each table that it replaces, so ended turns and their
  * buffers would stay until the next full collection. Here only an empty place stays.
  */
-export class Roster<Member> {
+export class ChurnMap<Member> {
   readonly #places = new Map<string, { member: Member | undefined }>();
 
   get size(): number {

@@ -2,7 +2,7 @@ export { addPiece } from "./bytes/add-piece.js";
 export { inPieces, PIECE_BYTES } from "./bytes/in-pieces.js";
 export { arrayOf, contentOf, elementsIn, elementsOf } from "./bytes/json-list.js";
 export { JsonObject, joinBytes } from "./bytes/json-object.js";
-export { Roster } from "./churn-map.js";
+export { ChurnMap } from "./churn-map.js";
 export { classifyEvent, classifyHandshake, classifyNetworkError, classifyResponse } from "./failure/classify.js";
 export { type RenderedFailure, renderFailure } from "./failure/render.js";
 export {
@@ -31,7 +31,7 @@ export {
   TURN_STATE,
   toHeaderMap,
 } from "./responses/headers.js";
-export { InputLedger } from "./responses/pending-inputs.js";
+export { PendingInputs } from "./responses/pending-inputs.js";
 export { type UpstreamBody, upstreamBody } from "./responses/upstream-body.js";
 export { upstreamHeaders } from "./responses/upstream-headers.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";

@@ -4,7 +4,7 @@ import type { Client } from "@turnpike/core";
 import { fetchAs } from "./fetch.js";
 import { declineUpgrade } from "./http/decline-upgrade.js";
 import { HttpCall } from "./http/http-call.js";
-import { Registry } from "./limits/connections.js";
+import { Connections } from "./limits/connections.js";
 import type { EndpointOptions } from "./options.js";
 import { serveUpgrade } from "./socket/upgrade.js";
 
@@ -41,20 +41,20 @@ export interface Endpoints {
  * createServer(endpoints.handleRequest).on("upgrade", endpoints.handleUpgrade).listen(8080, "127.0.0.1");
  */
 export function createEndpoints(options: EndpointOptions): Endpoints {
-  const registry = new Registry(options);
+  const connections = new Connections(options);
   return {
-    handleRequest: (request, response) => void new HttpCall(registry, request, response).serve(),
+    handleRequest: (request, response) => void new HttpCall(connections, request, response).serve(),
     handleUpgrade(request, socket, head) {
-      if (!declineUpgrade(request, socket, head)) void serveUpgrade(registry, request, socket, head);
+      if (!declineUpgrade(request, socket, head)) void serveUpgrade(connections, request, socket, head);
     },
-    fetch: (client) => fetchAs(client, registry),
+    fetch: (client) => fetchAs(client, connections),
     get draining(): boolean {
-      return registry.draining;
+      return connections.draining;
     },
     stats: () => {
-      const { connections, runningTurns, inFlightBytes } = registry;
-      return { connections, runningTurns, inFlightBytes };
+      const { runningTurns, inFlightBytes } = connections;
+      return { connections: connections.count, runningTurns, inFlightBytes };
     },
-    close: () => registry.drain(),
+    close: () => connections.drain(),
   };
 }

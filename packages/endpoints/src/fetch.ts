@@ -3,7 +3,7 @@ import { addAbortSignal, PassThrough, Readable } from "node:stream";
 import { type Client, toHeaderMap } from "@turnpike/core";
 import { HttpCall } from "./http/http-call.js";
 import type { HttpRequest } from "./http/messages.js";
-import { Registry } from "./limits/connections.js";
+import { Connections } from "./limits/connections.js";
 import type { EndpointOptions } from "./options.js";
 
 export interface FetchOptions extends Omit<EndpointOptions, "authenticate"> {
@@ -18,10 +18,10 @@ export interface FetchOptions extends Omit<EndpointOptions, "authenticate"> {
  * @example new OpenAI({ apiKey: "unused", fetch: createFetch({ handler, client: { id: "app" } }) })
  */
 export function createFetch({ client, ...options }: FetchOptions): typeof fetch {
-  return fetchAs(client, new Registry({ ...options, authenticate: () => client }));
+  return fetchAs(client, new Connections({ ...options, authenticate: () => client }));
 }
 
-export function fetchAs(client: Client, registry: Registry): typeof fetch {
+export function fetchAs(client: Client, connections: Connections): typeof fetch {
   return async (input, init) => {
     const request = new Request(input, init);
     // A Request's own signal stops following the caller's once the Request is collected.
@@ -32,7 +32,7 @@ export function fetchAs(client: Client, registry: Registry): typeof fetch {
       body.on("error", (error) => reject(signal.reason ?? error));
       const writeHead = (status: number, headers: OutgoingHttpHeaders): void =>
         resolve(new Response(toWebStream(body), { status, headers: toHeaderMap(headers) }));
-      void new HttpCall(registry, toHttpRequest(request), Object.assign(body, { writeHead })).serve(client);
+      void new HttpCall(connections, toHttpRequest(request), Object.assign(body, { writeHead })).serve(client);
     });
   };
 }

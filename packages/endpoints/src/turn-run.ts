@@ -1,7 +1,7 @@
 import { type Flow, type RenderedFailure, type Turn, TurnEvent, TurnFailure } from "@turnpike/core";
 import { type Observer, Subscription } from "rxjs";
 import { type EventSink, forward } from "./forward.js";
-import type { Registry } from "./limits/connections.js";
+import type { Connections } from "./limits/connections.js";
 
 const KEEPALIVE = TurnEvent.of({ type: "keepalive" });
 const KEEPALIVE_CHECKS = 4;
@@ -19,7 +19,7 @@ export interface TurnSink extends EventSink {
 /** Runs one turn for a client, who gets exactly one ending whatever the handler does. */
 export class TurnRun implements Observer<TurnEvent> {
   readonly turn: Turn;
-  readonly #registry: Registry;
+  readonly #connections: Connections;
   readonly #sink: TurnSink;
   readonly #subscription = new Subscription();
   /** More than one where an attempt was replayed after its preamble had gone out. */
@@ -30,8 +30,8 @@ export class TurnRun implements Observer<TurnEvent> {
   #quietChecks = 0;
   #ended = false;
 
-  constructor(registry: Registry, turn: Turn, sink: TurnSink) {
-    this.#registry = registry;
+  constructor(connections: Connections, turn: Turn, sink: TurnSink) {
+    this.#connections = connections;
     this.turn = turn;
     this.#sink = sink;
   }
@@ -53,10 +53,10 @@ export class TurnRun implements Observer<TurnEvent> {
     this.#onReleased = onReleased;
     this.#onNotice = onNotice;
     const { flow } = this.turn;
-    this.#registry.runningTurns++;
+    this.#connections.runningTurns++;
     this.#subscription.add(this.#sink.flow.watch((paused) => (paused ? flow.pause() : flow.resume())));
     try {
-      this.#subscription.add(this.#registry.options.handler(this.turn).subscribe(this));
+      this.#subscription.add(this.#connections.options.handler(this.turn).subscribe(this));
     } catch (error) {
       this.error(error);
     }
@@ -82,9 +82,9 @@ export class TurnRun implements Observer<TurnEvent> {
     const { id, call } = this.turn;
     const responseId = this.responseIds.at(-1) ?? call.responseId ?? id;
     try {
-      this.#sink.fail(this.#registry.report(error, id), responseId);
+      this.#sink.fail(this.#connections.report(error, id), responseId);
     } catch (unrenderable) {
-      this.#sink.fail(this.#registry.report(unrenderable, id), responseId);
+      this.#sink.fail(this.#connections.report(unrenderable, id), responseId);
     }
   }
 
@@ -107,9 +107,9 @@ export class TurnRun implements Observer<TurnEvent> {
     try {
       this.#subscription.unsubscribe();
     } catch (error) {
-      this.#registry.report(error, this.turn.id);
+      this.#connections.report(error, this.turn.id);
     }
-    this.#registry.runningTurns--;
+    this.#connections.runningTurns--;
     this.#onReleased?.();
   }
 
@@ -130,7 +130,7 @@ export class TurnRun implements Observer<TurnEvent> {
       if (++this.#quietChecks <= KEEPALIVE_CHECKS || this.#sink.flow.paused) return;
       this.#quietChecks = 1;
       this.#sink.event(KEEPALIVE);
-    }, this.#registry.options.settings().timeouts.keepaliveMs / KEEPALIVE_CHECKS);
+    }, this.#connections.options.settings().timeouts.keepaliveMs / KEEPALIVE_CHECKS);
   }
 }
 

@@ -14,7 +14,7 @@ import type { PipelineParts } from "./pipeline-parts.js";
 import { sseTransport, webSocketTransport } from "./transports.js";
 
 /** What outlives a reload. */
-export interface LastingParts extends Pick<PipelineParts, "state" | "currentClient"> {
+export interface Services extends Pick<PipelineParts, "state" | "currentClient"> {
   readonly logger: Logger;
   readonly stores: Stores;
   readonly keyring: Keyring;
@@ -24,15 +24,15 @@ export interface LastingParts extends Pick<PipelineParts, "state" | "currentClie
 }
 
 /** All that a reload replaces, so that it can do so in one step. */
-export interface Generation {
+export interface ActiveConfig {
   readonly access: Access;
   readonly settings: EndpointSettings;
   readonly handler: Handler;
 }
 
-export function createGeneration(options: CheckedOptions, lasting: LastingParts): Generation {
+export function createActiveConfig(options: CheckedOptions, services: Services): ActiveConfig {
   const { config, host } = options;
-  const { state, currentClient, logger, stores, network, sockets } = lasting;
+  const { state, currentClient, logger, stores, network, sockets } = services;
   const timeouts = timeoutsOf(config);
   const limits = limitsOf(config);
   const handler = (host.pipeline ?? defaultPipeline)({
@@ -45,7 +45,7 @@ export function createGeneration(options: CheckedOptions, lasting: LastingParts)
     },
     timeouts,
     limits,
-    observers: [...lasting.observers, ...(host.observers ?? [])],
+    observers: [...services.observers, ...(host.observers ?? [])],
     currentClient,
     teams: config.teams,
     prices: config.prices,
@@ -55,11 +55,11 @@ export function createGeneration(options: CheckedOptions, lasting: LastingParts)
     restAtPercent: config.pool?.restAtPercent,
     sseLatchMs: config.pool?.sseLatch,
   });
-  for (const { client } of lasting.keyring.list()) {
+  for (const { client } of services.keyring.list()) {
     for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
   }
   const settings = { timeouts, limits, origins: config.origins ?? [] };
-  return { access: new Access(options, lasting.keyring), settings, handler };
+  return { access: new Access(options, services.keyring), settings, handler };
 }
 
 function isolate<T extends Turn>(list: string, policies: readonly (Policy<T> | NamedPolicy<T>)[] = []): Policy<T>[] {

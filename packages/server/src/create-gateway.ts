@@ -8,7 +8,7 @@ import { memoryStores } from "@turnpike/stores";
 import { defer, mergeMap } from "rxjs";
 import { checkOptions, type GatewayOptions } from "./gateway-options.js";
 import { answerOperations, answerProbes, answerText } from "./operations-routes.js";
-import { Runtime } from "./running-gateway.js";
+import { RunningGateway } from "./running-gateway.js";
 import { openState } from "./state.js";
 
 export interface Gateway {
@@ -66,17 +66,17 @@ export function createGateway(options: GatewayOptions): Gateway {
   const logger: Logger = host.logger ?? createLogger(config.log);
   const opening = stateDir && !host.stores ? openState({ ...config, stateDir }, logger) : undefined;
 
-  let runtime: Runtime | undefined;
-  const start = (stores: Stores): Runtime => (runtime = new Runtime(latest, stores, logger));
+  let runtime: RunningGateway | undefined;
+  const start = (stores: Stores): RunningGateway => (runtime = new RunningGateway(latest, stores, logger));
   const started = opening ? opening.then(start) : Promise.resolve(start(host.stores ?? memoryStores()));
   const ready = started.then(() => {});
   // The host may not be waiting for it, and an unhandled rejection would end the host's process.
   ready.catch(({ message }) => logger.error({ cause: message }, "The gateway could not start, and answers 503."));
-  const whenStarted = (serve: (runtime: Runtime) => void, refuse: () => void): void =>
+  const whenStarted = (serve: (runtime: RunningGateway) => void, refuse: () => void): void =>
     runtime ? serve(runtime) : void started.then(serve, refuse);
   const serving =
     (
-      route: (runtime: Runtime, request: IncomingMessage, response: ServerResponse) => unknown,
+      route: (runtime: RunningGateway, request: IncomingMessage, response: ServerResponse) => unknown,
     ): Gateway["handleRequest"] =>
     (request, response) =>
       whenStarted(

@@ -1,12 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Runtime } from "./running-gateway.js";
+import type { RunningGateway } from "./running-gateway.js";
 
 const PROBE = /^\/(healthz|readyz)\/?(\?|$)/;
 const METRICS = /^\/metrics\/?(\?|$)/;
 const ADMIN = /^\/admin([/?]|$)/;
 
 /** Readiness fails on a drain alone: were it to follow an upstream or Redis, all replicas would leave at once. */
-export function answerProbes({ endpoints }: Runtime, { url = "" }: IncomingMessage, response: ServerResponse): boolean {
+export function answerProbes(
+  { endpoints }: RunningGateway,
+  { url = "" }: IncomingMessage,
+  response: ServerResponse,
+): boolean {
   const probe = PROBE.exec(url)?.[1];
   if (probe === "readyz" && endpoints.draining) answerText(response, 503, "draining");
   else if (probe) answerText(response, 200, "ok");
@@ -15,7 +19,7 @@ export function answerProbes({ endpoints }: Runtime, { url = "" }: IncomingMessa
 
 /** Returns whether the request was for the metrics or the dashboard. */
 export function answerOperations(
-  { metrics, admin }: Runtime,
+  { metrics, admin }: RunningGateway,
   request: IncomingMessage,
   response: ServerResponse,
 ): boolean {

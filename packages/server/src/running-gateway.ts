@@ -13,20 +13,20 @@ import {
   traceTurns,
 } from "@turnpike/ops";
 import { SocketCache } from "@turnpike/transport-ws";
-import { createGeneration, type Generation, type LastingParts } from "./active-config.js";
+import { type ActiveConfig, createActiveConfig, type Services } from "./active-config.js";
 import type { CheckedOptions } from "./gateway-options.js";
 import { Keyring } from "./keys/keyring.js";
 import { createPipelineState } from "./pipeline-state.js";
 
-/** A gateway whose stores are open: the parts that last, wired to the generation that is current. */
-export class Runtime {
+/** A gateway whose stores are open: the parts that last, wired to the config that is in effect. */
+export class RunningGateway {
   readonly endpoints: Endpoints;
   readonly metrics: Metrics;
   readonly admin: Admin;
   readonly pool: PoolControl;
-  readonly #lasting: LastingParts;
+  readonly #services: Services;
   readonly #tracing: Tracing | undefined;
-  #generation: Generation;
+  #active: ActiveConfig;
 
   constructor(options: CheckedOptions, stores: Stores, logger: Logger) {
     const { config } = options;
@@ -41,9 +41,9 @@ export class Runtime {
     this.admin = createAdmin({
       pool,
       usage: stores.usage,
-      isAdminKey: (key) => this.#generation.access.isAdminKey(key),
+      isAdminKey: (key) => this.#active.access.isAdminKey(key),
     });
-    this.#lasting = {
+    this.#services = {
       state,
       stores,
       logger,
@@ -56,39 +56,39 @@ export class Runtime {
         this.admin.observer,
         ...(config.tracing ? [traceTurns()] : []),
       ],
-      currentClient: (client): Client | undefined => this.#generation.access.current(client),
+      currentClient: (client): Client | undefined => this.#active.access.current(client),
     };
     try {
-      this.#generation = createGeneration(options, this.#lasting);
+      this.#active = createActiveConfig(options, this.#services);
     } catch (error) {
       state.close();
       throw error;
     }
     this.endpoints = createEndpoints({
       handler: this.handler,
-      authenticate: ({ headers }) => this.#generation.access.authenticate(headers),
-      settings: (): EndpointSettings => this.#generation.settings,
+      authenticate: ({ headers }) => this.#active.access.authenticate(headers),
+      settings: (): EndpointSettings => this.#active.settings,
       logger,
     });
     this.#tracing = typeof config.tracing === "object" ? startTracing(config.tracing) : undefined;
   }
 
-  readonly handler: Generation["handler"] = (turn) => this.#generation.handler(turn);
+  readonly handler: ActiveConfig["handler"] = (turn) => this.#active.handler(turn);
 
   reload(options: CheckedOptions): void {
-    this.#generation = createGeneration(options, this.#lasting);
+    this.#active = createActiveConfig(options, this.#services);
   }
 
   async close(drainMs: number | undefined): Promise<void> {
     if (drainMs !== undefined) {
-      const { settings } = this.#generation;
-      this.#generation = {
-        ...this.#generation,
+      const { settings } = this.#active;
+      this.#active = {
+        ...this.#active,
         settings: { ...settings, timeouts: { ...settings.timeouts, drainMs } },
       };
     }
     await this.endpoints.close();
-    const { state, sockets, network } = this.#lasting;
+    const { state, sockets, network } = this.#services;
     state.close();
     sockets.close();
     await Promise.all([network.close(), this.#tracing?.shutdown()]);

@@ -1,6 +1,6 @@
 import {
   asFailure,
-  InputLedger,
+  PendingInputs,
   type Phase,
   type RoutedTurn,
   type Timeouts,
@@ -28,7 +28,7 @@ export class Exchange implements SocketListener {
   readonly #timeouts: Timeouts;
   /** Open for as long as the socket is this turn's. */
   readonly #tenure = new Subscription();
-  #inputs: InputLedger | undefined;
+  #inputs: PendingInputs | undefined;
   #phase: Phase = "upload";
   /** The size of the request, until an answer shows that the upstream took it. */
   #unansweredBytes = 0;
@@ -40,7 +40,7 @@ export class Exchange implements SocketListener {
     lease: Lease,
     socket: UpstreamSocket,
     timeouts: Timeouts,
-    inputs?: InputLedger,
+    inputs?: PendingInputs,
   ) {
     this.#turn = turn;
     this.#subscriber = subscriber;
@@ -103,8 +103,8 @@ export class Exchange implements SocketListener {
 
   #passOn(frame: TurnRequest): void {
     const type = frame.get("type");
-    if (InputLedger.takes(frame)) {
-      this.#inputs ??= new InputLedger();
+    if (PendingInputs.takes(frame)) {
+      this.#inputs ??= new PendingInputs();
       this.#inputs.add(frame);
     }
     if (type === "response.interrupt") {

@@ -1,4 +1,4 @@
-import type { Account, InputLedger, Item, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
+import type { Account, Item, PendingInputs, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
 import { ReplaySubject } from "rxjs";
 import type { Lease } from "./socket-cache.js";
 import { broken } from "./socket-failures.js";
@@ -9,7 +9,7 @@ export interface Handover {
   readonly lease: Lease;
   readonly socket: UpstreamSocket;
   /** Those that the upstream has yet to answer. */
-  readonly inputs: InputLedger;
+  readonly inputs: PendingInputs;
   /** Gives the socket's new listener what came before it. */
   replay(): void;
 }
@@ -25,7 +25,7 @@ export class SteeringHold implements Steering, SocketListener {
   readonly notices = new ReplaySubject<TurnEvent>();
   outcome: Steering["outcome"];
   readonly #socket: UpstreamSocket;
-  readonly #inputs: InputLedger;
+  readonly #inputs: PendingInputs;
   readonly #timeouts: Timeouts;
   /** The successor's events, which a pause does not stop at once. */
   readonly #backlog: TurnEvent[] = [];
@@ -38,7 +38,7 @@ export class SteeringHold implements Steering, SocketListener {
     steered: Pick<Steering, "account" | "responseId">,
     lease: Lease,
     socket: UpstreamSocket,
-    inputs: InputLedger,
+    inputs: PendingInputs,
     timeouts: Timeouts,
   ) {
     this.account = steered.account;

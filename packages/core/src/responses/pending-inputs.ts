@@ -25,7 +25,7 @@ const UNSUPPORTED = {
 };
 
 /** The steers and injects whose input has been neither used nor handed back, in the order in which they were sent. */
-export class InputLedger {
+export class PendingInputs {
   #entries: Entry[] = [];
 
   /** Whether the frame brings input, which is either used or handed back. */
@@ -75,8 +75,8 @@ export class InputLedger {
   }
 
   /** Moves the frames that have had no answer yet to a ledger of their own. */
-  splitOffUnanswered(): InputLedger {
-    const unanswered = new InputLedger();
+  splitOffUnanswered(): PendingInputs {
+    const unanswered = new PendingInputs();
     unanswered.#entries = this.#entries.filter(({ state }) => state === "sent");
     this.#entries = this.#entries.filter(({ state }) => state !== "sent");
     return unanswered;

@@ -9,7 +9,7 @@ import { contentCoding } from "./content-coding.js";
  * An upload counts whole, and gets its one buffer, once this share of it has come. So announcing a length costs the
  * gateway nothing, and an upload that has no room is refused before much of it is held.
  */
-export const EARNEST_SHARE = 1 / 16;
+export const RESERVE_AFTER_FRACTION = 1 / 16;
 
 /** Reads and decodes a request's body, holding its size in `lease`. @throws TurnFailure */
 export async function readBody(request: HttpRequest, settings: EndpointSettings, lease: Lease): Promise<Buffer> {
@@ -34,7 +34,7 @@ function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings,
     let chunks: Buffer[] = [];
     let whole: Buffer | undefined;
     let length = 0;
-    const isEarnest = (): boolean => length < announced && length >= announced * EARNEST_SHARE;
+    const isEarnest = (): boolean => length < announced && length >= announced * RESERVE_AFTER_FRACTION;
     const stop = (): void => {
       clearTimeout(timer);
       request.off("data", onData).off("end", onEnd).off("close", onClose);

@@ -11,7 +11,7 @@ import {
   TurnRequest,
 } from "@turnpike/core";
 import { readBody } from "../body/read-body.js";
-import type { Connection, Registry } from "../limits/connections.js";
+import type { Connection, Connections } from "../limits/connections.js";
 import type { Lease } from "../limits/fair-limit.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
 import { shuttingDown } from "../refusals.js";
@@ -28,7 +28,7 @@ const LINGER_MS = 5000;
 /** Serves one HTTP request, from its headers to the end of its reply. */
 export class HttpCall {
   readonly #id = newRequestId();
-  readonly #registry: Registry;
+  readonly #connections: Connections;
   readonly #request: HttpRequest;
   readonly #response: HttpResponse;
   readonly #reply: HttpReply;
@@ -38,33 +38,33 @@ export class HttpCall {
   /** The client has its answer, or has left. */
   #over = false;
 
-  constructor(registry: Registry, request: HttpRequest, response: HttpResponse) {
-    this.#registry = registry;
+  constructor(connections: Connections, request: HttpRequest, response: HttpResponse) {
+    this.#connections = connections;
     this.#request = request;
     this.#response = response;
-    const stallMs = (): number => registry.options.settings().timeouts.idleMs;
+    const stallMs = (): number => connections.options.settings().timeouts.idleMs;
     this.#reply = new HttpReply(response, { "x-request-id": this.#id }, stallMs);
   }
 
   /** Never rejects. A caller in this process is `known`, and shows no key. */
   async serve(known?: Client): Promise<void> {
     const { method, url, headers } = this.#request;
-    const registry = this.#registry;
+    const connections = this.#connections;
     if (this.#response.destroyed) return;
     this.#response.on("close", () => this.#close());
     // A pipelined reply has no socket while it waits for its turn, and is not told when the connection goes.
     if (this.#response.socket === null) this.#closeWithConnection();
     try {
-      registry.checkOrigin(headers);
+      connections.checkOrigin(headers);
       if (headers.origin !== undefined && method === "OPTIONS") return this.#preflight(headers.origin);
       if (headers.origin !== undefined) this.#reply.headers(corsHeaders(headers.origin));
       const call = routeCall(method, url);
-      if (registry.draining) throw shuttingDown();
-      const client = await (known ?? registry.options.authenticate({ headers }));
+      if (connections.draining) throw shuttingDown();
+      const client = await (known ?? connections.options.authenticate({ headers }));
       if (this.#over) return;
       noteAuthenticated(this.#request.socket);
       const lease = this.#enter(client);
-      const settings = registry.options.settings();
+      const settings = connections.options.settings();
       const body = hasInput(call) ? await readBody(this.#request, settings, lease) : undefined;
       if (this.#over) return;
       this.#start(call, client, body ? TurnRequest.fromBytes(body, settings.limits.maxJsonDepth) : NO_BODY);
@@ -91,8 +91,8 @@ export class HttpCall {
       else this.#run.error(failure.with({ mayBeRunning: this.#run.turn.request.isBackground }));
     };
     this.#connection = { id: this.#id, client, abort, destroy: () => this.#response.destroy() };
-    this.#registry.add(this.#connection);
-    this.#lease = this.#registry.leaseBytes(client);
+    this.#connections.add(this.#connection);
+    this.#lease = this.#connections.leaseBytes(client);
     return this.#lease;
   }
 
@@ -102,7 +102,7 @@ export class HttpCall {
     reply.streams = isCreate ? request.get("stream") === true : routed.streams;
     const call = isCreate && !reply.streams && request.isBackground ? CREATE_IN_BACKGROUND : routed;
     const turn = createTurn({ id: this.#id, call, request, client, headers: allowedFromClient(this.#request.headers) });
-    this.#run = new TurnRun(this.#registry, turn, reply);
+    this.#run = new TurnRun(this.#connections, turn, reply);
     this.#run.start();
   }
 
@@ -112,8 +112,8 @@ export class HttpCall {
     this.#lease?.release();
     if (failure.status === 405 && failure.headers) this.#reply.headers(failure.headers);
     // So that the client's next try is on a new connection, which may lead to another replica.
-    if (this.#registry.draining) this.#reply.headers({ connection: "close" });
-    this.#reply.fail(this.#registry.report(failure, this.#id), this.#id);
+    if (this.#connections.draining) this.#reply.headers({ connection: "close" });
+    this.#reply.fail(this.#connections.report(failure, this.#id), this.#id);
   }
 
   #close(): void {
@@ -121,7 +121,7 @@ export class HttpCall {
     this.#run?.cancel();
     this.#reply.close();
     this.#lease?.release();
-    if (this.#connection) this.#registry.remove(this.#connection);
+    if (this.#connection) this.#connections.remove(this.#connection);
     if (!this.#request.complete && !this.#request.destroyed) discardUpload(this.#request);
   }
 }

@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import {
   asFailure,
+  ChurnMap,
   type Client,
   type RenderedFailure,
-  Roster,
   refusal,
   renderFailure,
   type TurnFailure,
@@ -11,7 +11,7 @@ import {
 import { logFault } from "../log-fault.js";
 import { type EndpointOptions, type FullOptions, withDefaults } from "../options.js";
 import { shuttingDown, tooManyConnections } from "../refusals.js";
-import { Allowance, Lease } from "./fair-limit.js";
+import { FairLimit, Lease } from "./fair-limit.js";
 
 /** How long a client has to read its last event before a drain drops it. */
 const FAREWELL_MS = 1000;
@@ -29,12 +29,12 @@ export interface Connection {
 }
 
 /** What all connections share: who is let in, what they hold, and the drain. */
-export class Registry {
+export class Connections {
   readonly options: FullOptions;
   runningTurns = 0;
-  readonly #connections = new Roster<Connection>();
-  readonly #slots = new Allowance(() => this.options.settings().limits.maxConnections);
-  readonly #bytes = new Allowance(() => this.options.settings().limits.maxInFlightBytes);
+  readonly #connections = new ChurnMap<Connection>();
+  readonly #slots = new FairLimit(() => this.options.settings().limits.maxConnections);
+  readonly #bytes = new FairLimit(() => this.options.settings().limits.maxInFlightBytes);
   #drained: Promise<void> | undefined;
   #onEmpty: (() => void) | undefined;
 
@@ -46,7 +46,7 @@ export class Registry {
     return this.#drained !== undefined;
   }
 
-  get connections(): number {
+  get count(): number {
     return this.#connections.size;
   }
 

@@ -4,7 +4,7 @@ import { tooManyBytesInFlight } from "../refusals.js";
 const RESERVED_SHARE = 1 / 8;
 
 /** Shares a limit among clients, so that no one of them can take all of it. */
-export class Allowance {
+export class FairLimit {
   used = 0;
   readonly #limit: () => number;
   readonly #byClient = new Map<string, number>();
@@ -31,11 +31,11 @@ export class Allowance {
 /** The bytes that one request holds. */
 export class Lease {
   size = 0;
-  readonly #allowance: Allowance;
+  readonly #allowance: FairLimit;
   readonly #clientId: string;
   #released = false;
 
-  constructor(allowance: Allowance, clientId: string) {
+  constructor(allowance: FairLimit, clientId: string) {
     this.#allowance = allowance;
     this.#clientId = clientId;
   }

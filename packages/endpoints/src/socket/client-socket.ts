@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import { asFailure, type Client, refusal, type TurnFailure } from "@turnpike/core";
 import type { WebSocket } from "ws";
-import type { Connection, Registry } from "../limits/connections.js";
+import type { Connection, Connections } from "../limits/connections.js";
 import type { EndpointSettings } from "../options.js";
 import { Outbox } from "../outbox.js";
 import { tooLarge } from "../refusals.js";
@@ -22,7 +22,7 @@ const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413
 export class ClientSocket implements Connection {
   readonly id: string;
   readonly client: Client;
-  readonly #registry: Registry;
+  readonly #connections: Connections;
   readonly #wire: Duplex;
   readonly #outbox: Outbox;
   readonly #lanes: Lanes;
@@ -36,19 +36,19 @@ export class ClientSocket implements Connection {
   constructor(wire: Duplex, facts: SocketFacts) {
     this.id = facts.connectionId;
     this.client = facts.client;
-    this.#registry = facts.registry;
+    this.#connections = facts.connections;
     this.#wire = wire;
-    this.#upload = new UploadMeter(facts.registry.leaseBytes(facts.client));
+    this.#upload = new UploadMeter(facts.connections.leaseBytes(facts.client));
     this.#outbox = new Outbox(wire, () => this.#settings.timeouts.idleMs);
     this.#lanes = new Lanes(facts, this.#outbox, () => this.drain());
     wire.once("close", () => {
       this.#end();
-      this.#registry.remove(this);
+      this.#connections.remove(this);
     });
   }
 
   get #settings(): EndpointSettings {
-    return this.#registry.options.settings();
+    return this.#connections.options.settings();
   }
 
   open(socket: WebSocket): void {
@@ -75,7 +75,7 @@ export class ClientSocket implements Connection {
   }
 
   drain(): void {
-    if (this.#registry.draining && this.#lanes.idle) this.#close(SERVICE_RESTART, "gateway_draining");
+    if (this.#connections.draining && this.#lanes.idle) this.#close(SERVICE_RESTART, "gateway_draining");
   }
 
   abort(failure: TurnFailure): void {

@@ -38,7 +38,7 @@ export class Lanes {
   receive(bytes: Buffer): void {
     let lane = this.#unnamed;
     try {
-      const given = TurnRequest.fromBytes(bytes, this.#socket.registry.options.settings().limits.maxJsonDepth);
+      const given = TurnRequest.fromBytes(bytes, this.#socket.connections.options.settings().limits.maxJsonDepth);
       const isCreate = given.get("type") === "response.create";
       lane = this.#laneFor(given.get("stream_id") ?? undefined, isCreate);
       const frame = given.with({ stream_id: undefined });
@@ -50,8 +50,8 @@ export class Lanes {
   }
 
   refuse(error: unknown, lane: Lane = this.#unnamed): void {
-    const { registry, connectionId } = this.#socket;
-    lane.refuse(registry.report(error, connectionId), connectionId);
+    const { connections, connectionId } = this.#socket;
+    lane.refuse(connections.report(error, connectionId), connectionId);
   }
 
   /** Ends every turn. The client is told of `failure`, if there is one. */
@@ -71,8 +71,8 @@ export class Lanes {
   }
 
   #create(lane: Lane, request: TurnRequest, bytes: number): void {
-    const { registry, client } = this.#socket;
-    const { maxQueuedTurns } = registry.options.settings().limits;
+    const { connections, client } = this.#socket;
+    const { maxQueuedTurns } = connections.options.settings().limits;
     if (lane.name !== undefined && !this.#named.has(lane.name)) {
       const message = `A socket takes at most ${MAX_LANE_NAMES} stream_id names. Use one again, or open another socket.`;
       throw refusal(400, "websocket_stream_limit_reached", message, "stream_id");
@@ -81,7 +81,7 @@ export class Lanes {
       const message = `${maxQueuedTurns} turns are already waiting on this socket. Let some finish first.`;
       throw refusal(429, "too_many_queued_turns", message);
     }
-    this.#waiting.push(new SocketTurn(this.#socket, lane, request, registry.leaseBytes(client).hold(bytes)));
+    this.#waiting.push(new SocketTurn(this.#socket, lane, request, connections.leaseBytes(client).hold(bytes)));
     this.#startWaiting();
   }
 
@@ -94,7 +94,7 @@ export class Lanes {
       if (!this.#canStart(turn.lane)) continue;
       this.#waiting.splice(this.#waiting.indexOf(turn), 1);
       // Refused in its place in the lane: sooner, the client would take the error for the end of the turn before.
-      const failure = this.#socket.registry.draining ? shuttingDown() : turn.fault();
+      const failure = this.#socket.connections.draining ? shuttingDown() : turn.fault();
       if (failure) {
         turn.stop(failure);
         continue;

@@ -2,7 +2,7 @@ import {
   type Client,
   createTurn,
   type HeaderMap,
-  InputLedger,
+  PendingInputs,
   refusal,
   type Steering,
   type Turn,
@@ -12,7 +12,7 @@ import {
 } from "@turnpike/core";
 import { filter, ReplaySubject, type Subscription, tap } from "rxjs";
 import { forward } from "../forward.js";
-import type { Registry } from "../limits/connections.js";
+import type { Connections } from "../limits/connections.js";
 import type { Lease } from "../limits/fair-limit.js";
 import { TurnRun } from "../turn-run.js";
 import type { Lane } from "./lane.js";
@@ -22,7 +22,7 @@ const MAX_CONTROLS = 256;
 
 /** What all turns of one socket have in common. */
 export interface SocketFacts {
-  readonly registry: Registry;
+  readonly connections: Connections;
   readonly client: Client;
   readonly headers: HeaderMap;
   readonly connectionId: string;
@@ -39,7 +39,7 @@ export class SocketTurn {
   #controls: ReplaySubject<TurnRequest> | undefined;
   #controlCount = 0;
   /** The input that the client is still owed a word about, wherever in the pipeline its frame got to. */
-  #owed: InputLedger | undefined;
+  #owed: PendingInputs | undefined;
   #notices: Subscription | undefined;
   #stopped = false;
 
@@ -77,8 +77,8 @@ export class SocketTurn {
     }
     this.#lease.hold(this.#lease.size + bytes);
     this.#controlCount++;
-    if (InputLedger.takes(frame)) {
-      this.#owed ??= new InputLedger();
+    if (PendingInputs.takes(frame)) {
+      this.#owed ??= new PendingInputs();
       this.#owed.add(frame);
     }
     this.#controls?.next(frame);
@@ -95,15 +95,15 @@ export class SocketTurn {
   }
 
   #send(request: TurnRequest, adopts?: Steering): void {
-    const { registry, client, headers, connectionId } = this.#socket;
+    const { connections, client, headers, connectionId } = this.#socket;
     this.#controls = new ReplaySubject<TurnRequest>();
     // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
-    const controls = this.#controls.pipe(filter((frame) => !InputLedger.takes(frame) || !!this.#owed?.has(frame)));
+    const controls = this.#controls.pipe(filter((frame) => !PendingInputs.takes(frame) || !!this.#owed?.has(frame)));
     const lane = this.lane.name;
     const turn = createTurn({ request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
     this.#controlCount = 0;
     this.lane.requestId = turn.id;
-    this.#run = new TurnRun(registry, turn, this.lane);
+    this.#run = new TurnRun(connections, turn, this.lane);
     this.#run.start(
       () => this.#afterTurn(turn),
       (notice) => this.#note(notice, turn),
@@ -152,7 +152,7 @@ export class SocketTurn {
   }
 
   #tell(error: unknown): void {
-    const { registry, connectionId } = this.#socket;
-    this.lane.refuse(registry.report(error, connectionId), connectionId);
+    const { connections, connectionId } = this.#socket;
+    this.lane.refuse(connections.report(error, connectionId), connectionId);
   }
 }

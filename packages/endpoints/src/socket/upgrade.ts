@@ -2,7 +2,7 @@ import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { allowedFromClient, newRequestId, type RenderedFailure, refusal } from "@turnpike/core";
 import { type ServerOptions, WebSocketServer } from "ws";
-import type { Registry } from "../limits/connections.js";
+import type { Connections } from "../limits/connections.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
 import { shuttingDown } from "../refusals.js";
 import { routeUpgrade } from "../routes.js";
@@ -27,25 +27,25 @@ const SERVER_OPTIONS: ServerOptions & { closeTimeout: number; maxFragments: numb
 
 /** Answers an upgrade with a WebSocket, or with the same JSON error that an HTTP call would get. Never rejects. */
 export async function serveUpgrade(
-  registry: Registry,
+  connections: Connections,
   request: IncomingMessage,
   wire: Duplex,
   head: Buffer,
 ): Promise<void> {
   const connectionId = newRequestId();
   const { headers } = request;
-  const refuse = (error: unknown): void => writeRefusal(wire, registry.report(error, connectionId), connectionId);
+  const refuse = (error: unknown): void => writeRefusal(wire, connections.report(error, connectionId), connectionId);
   wire.on("error", destroyOnError);
   try {
-    if (!isLibrarysOrigin(headers)) registry.checkOrigin(headers);
+    if (!isLibrarysOrigin(headers)) connections.checkOrigin(headers);
     routeUpgrade(request.url);
-    if (registry.draining) throw shuttingDown();
-    const client = await registry.options.authenticate({ headers });
+    if (connections.draining) throw shuttingDown();
+    const client = await connections.options.authenticate({ headers });
     if (wire.destroyed) return;
     noteAuthenticated(wire);
-    const socket = new ClientSocket(wire, { registry, client, connectionId, headers: allowedFromClient(headers) });
-    registry.add(socket);
-    const { maxMessageBytes } = registry.options.settings().limits;
+    const socket = new ClientSocket(wire, { connections, client, connectionId, headers: allowedFromClient(headers) });
+    connections.add(socket);
+    const { maxMessageBytes } = connections.options.settings().limits;
     // One server for each handshake, because its limit is fixed and a reload may change ours.
     new WebSocketServer({ ...SERVER_OPTIONS, maxPayload: Math.min(maxMessageBytes, MAX_PAYLOAD_BYTES) })
       .on("headers", (lines) => {

@@ -2,7 +2,7 @@ import { constants, createInflateRaw, inflateRawSync } from "node:zlib";
 import { joinBytes } from "@turnpike/core";
 import * as ws from "ws";
 import type { Coding } from "../body/coding.js";
-import { EARNEST_SHARE } from "../body/read-body.js";
+import { RESERVE_AFTER_FRACTION } from "../body/read-body.js";
 import { zlibCoding } from "../body/zlib.js";
 
 const NOTHING = Buffer.alloc(0);
@@ -76,7 +76,12 @@ function gatherLargeFrames(receiver: Internals["_receiver"], reserve: MessageRea
   let filled = 0;
   receiver._write = (chunk, encoding, done) => {
     const { _state: state, _payloadLength: length, _bufferedBytes: arrived } = receiver;
-    if (!whole && state === AWAITS_PAYLOAD && length >= LARGE_FRAME_BYTES && arrived >= length * EARNEST_SHARE) {
+    if (
+      !whole &&
+      state === AWAITS_PAYLOAD &&
+      length >= LARGE_FRAME_BYTES &&
+      arrived >= length * RESERVE_AFTER_FRACTION
+    ) {
       if (!reserve(receiver._totalPayloadLength)) return done();
       whole = Buffer.allocUnsafe(length);
       filled = receiver._bufferedBytes = 0;

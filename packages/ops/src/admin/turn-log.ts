@@ -1,4 +1,4 @@
-import { Roster, summarizeAttempt, type Turn, type TurnSummary } from "@turnpike/core";
+import { ChurnMap, summarizeAttempt, type Turn, type TurnSummary } from "@turnpike/core";
 import type { TurnFilter, TurnList, TurnView } from "@turnpike/dashboard/api";
 import { wasSaved } from "../was-saved.js";
 
@@ -14,7 +14,7 @@ export interface TurnQuery {
 
 /** The running turns and the latest ended ones. Saved and failed turns are also kept apart, so that they last longer. */
 export class TurnLog {
-  readonly #running = new Roster<Turn>();
+  readonly #running = new ChurnMap<Turn>();
   readonly #ended = { all: new Latest(), saved: new Latest(), failed: new Latest() };
 
   started(turn: Turn): void {

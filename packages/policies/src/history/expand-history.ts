@@ -13,7 +13,7 @@ import { defer, from, mergeMap, Observable } from "rxjs";
 import { History } from "./history.js";
 import { isStored } from "./is-stored.js";
 import { isLink, type Parent } from "./remembered-response.js";
-import { Thread, threadOf } from "./turn-continuation.js";
+import { TurnContinuation, threadOf } from "./turn-continuation.js";
 
 export interface HistoryOptions {
   readonly history?: History;
@@ -55,7 +55,7 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
 function follow(next: Handler, turn: Turn, history: History, parent: Parent | undefined): Observable<TurnEvent> {
   // Without its history, a follow-up needs the parent's own socket, whatever session the client is in now.
   if (parent && (turn.session === undefined || !isLink(parent))) turn.record.sessionKey = parent.sessionKey;
-  const thread = new Thread(turn, history, parent);
+  const thread = new TurnContinuation(turn, history, parent);
   return new Observable((subscriber) =>
     relay(next, { ...turn, request: thread.request, continuation: thread }, subscriber, {
       skipsDeltas: true,
@@ -78,7 +78,7 @@ function isWorthRemembering({ type }: TurnEvent, { via, request, record }: Turn)
   );
 }
 
-function remember(event: TurnEvent, turn: Turn, thread: Thread, history: History): void {
+function remember(event: TurnEvent, turn: Turn, thread: TurnContinuation, history: History): void {
   const id = event.responseId;
   if (id === undefined) return;
   const { account, steering } = turn.record;

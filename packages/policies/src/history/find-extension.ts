@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { elementsIn, type TurnRequest } from "@turnpike/core";
-import { chainOf, type Link } from "./remembered-response.js";
+import { chainOf, type RememberedResponse } from "./remembered-response.js";
 import { isSameItem } from "./same-item.js";
 
 const COMMA = 0x2c;
@@ -17,7 +17,7 @@ const NOT_SETTINGS: ReadonlySet<string> = new Set([
 
 /** How a full input continues an earlier response. */
 export interface Extension {
-  readonly parent: Link;
+  readonly parent: RememberedResponse;
   readonly echo: Buffer;
   readonly added: Buffer;
 }
@@ -33,7 +33,7 @@ export function digestSettings(request: TurnRequest): string {
  * Splits `input`, the content of a list, if it is exactly what `head` saw, then what it said, then something new.
  * What it saw must be the same byte for byte; what it said may have been rewritten as clients do.
  */
-export function findExtension(head: Link, input: Buffer): Extension | undefined {
+export function findExtension(head: RememberedResponse, input: Buffer): Extension | undefined {
   if (head.queued) return undefined;
   let at = 0;
   for (const link of chainOf(head)) {

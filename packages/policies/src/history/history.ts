@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS, memoryMap } from "@turnpike/core";
-import type { Link, Parent } from "./remembered-response.js";
+import type { Parent, RememberedResponse } from "./remembered-response.js";
 
 /** What a link costs besides its text: its objects, buffers, id and index entries. */
 const LINK_OVERHEAD_BYTES = 1024;
@@ -9,22 +9,22 @@ const NOTHING = Buffer.alloc(0);
 /** The links that grew from one root. They share their prefixes, so they stay or go together. */
 export interface Conversation {
   readonly clientId: string;
-  readonly links: Link[];
+  readonly links: RememberedResponse[];
   readonly threads: Set<string>;
   bytes: number;
 }
 
-interface Shelf {
+interface ClientHistory {
   bytes: number;
   /** Least recently used first. */
   readonly conversations: Set<Conversation>;
   /** By id. A link whose id a later one has taken is found by its thread and id. */
-  readonly links: Map<string, Link>;
+  readonly links: Map<string, RememberedResponse>;
   /** The latest link of each thread that is resent in full. */
-  readonly heads: Map<string, Link>;
+  readonly heads: Map<string, RememberedResponse>;
 }
 
-export type NewLink = Omit<Link, "conversation" | "queued" | "sharesId" | "isForgotten">;
+export type NewLink = Omit<RememberedResponse, "conversation" | "queued" | "sharesId" | "isForgotten">;
 
 /**
  * The conversations of every client, in memory, under one bound in bytes.
@@ -33,7 +33,7 @@ export type NewLink = Omit<Link, "conversation" | "queued" | "sharesId" | "isFor
 export class History {
   #maxBytes: number;
   #bytes = 0;
-  readonly #shelves = new Map<string, Shelf>();
+  readonly #shelves = new Map<string, ClientHistory>();
   /** Responses whose context is not held. A follow-up can still reach the socket or account that has it. */
   readonly #bare = memoryMap<Parent>({ maxEntries: MAX_BARE_PARENTS });
 
@@ -63,17 +63,17 @@ export class History {
     return !latest.sharesId || latest.thread === thread() ? latest : links?.get(within(thread(), responseId));
   }
 
-  head(clientId: string, thread: string): Link | undefined {
+  head(clientId: string, thread: string): RememberedResponse | undefined {
     const head = this.#shelves.get(clientId)?.heads.get(thread);
     return head?.isForgotten ? undefined : head;
   }
 
   /** A link that has its `settings` becomes its thread's head. */
-  add(clientId: string, fresh: NewLink): Link {
+  add(clientId: string, fresh: NewLink): RememberedResponse {
     const conversation = fresh.parent?.conversation ?? { clientId, links: [], threads: new Set(), bytes: 0 };
     const shelf = this.#shelve(conversation);
     const [echo, input, output] = [fresh.echo && own(fresh.echo), own(fresh.input), own(fresh.output)];
-    const link: Link = {
+    const link: RememberedResponse = {
       conversation,
       queued: undefined,
       sharesId: false,
@@ -94,7 +94,7 @@ export class History {
     return link;
   }
 
-  addQueued(link: Link, queued: Buffer): void {
+  addQueued(link: RememberedResponse, queued: Buffer): void {
     this.#shelve(link.conversation);
     link.queued = own(queued);
     this.#grow(link.conversation, heldBy(link.queued));
@@ -113,7 +113,7 @@ export class History {
   }
 
   /** Marks the conversation as just used. One that was evicted while its turn ran comes back. */
-  #shelve(conversation: Conversation): Shelf {
+  #shelve(conversation: Conversation): ClientHistory {
     const shelf = this.#shelves.get(conversation.clientId) ?? {
       bytes: 0,
       conversations: new Set(),
@@ -131,7 +131,7 @@ export class History {
 
   #grow(conversation: Conversation, bytes: number): void {
     conversation.bytes += bytes;
-    this.#count(this.#shelves.get(conversation.clientId) as Shelf, bytes);
+    this.#count(this.#shelves.get(conversation.clientId) as ClientHistory, bytes);
     // One that can never fit goes first, and does not take the others with it.
     if (conversation.bytes > this.#maxBytes) this.#evict(conversation);
     this.#trim();
@@ -139,7 +139,7 @@ export class History {
 
   #trim(): void {
     while (this.#bytes > this.#maxBytes) {
-      let largest: Shelf | undefined;
+      let largest: ClientHistory | undefined;
       for (const shelf of this.#shelves.values()) if (!largest || shelf.bytes > largest.bytes) largest = shelf;
       this.#evict(largest?.conversations.values().next().value as Conversation);
     }
@@ -147,9 +147,9 @@ export class History {
 
   #evict(conversation: Conversation): void {
     const { clientId, links, threads } = conversation;
-    const shelf = this.#shelves.get(clientId) as Shelf;
+    const shelf = this.#shelves.get(clientId) as ClientHistory;
     shelf.conversations.delete(conversation);
-    const last = links.at(-1) as Link;
+    const last = links.at(-1) as RememberedResponse;
     if (shelf.links.has(last.id)) this.addBare(clientId, last);
     for (const link of links)
       for (const key of [link.id, within(link.thread, link.id)])
@@ -160,13 +160,13 @@ export class History {
     if (shelf.conversations.size === 0) this.#shelves.delete(clientId);
   }
 
-  #count(shelf: Shelf, bytes: number): void {
+  #count(shelf: ClientHistory, bytes: number): void {
     shelf.bytes += bytes;
     this.#bytes += bytes;
   }
 }
 
-function index({ links }: Shelf, link: Link): void {
+function index({ links }: ClientHistory, link: RememberedResponse): void {
   const earlier = links.get(link.id);
   links.set(link.id, link);
   if (!earlier) return;

@@ -13,13 +13,13 @@ export interface Parent {
  * A response whose whole context is known: its parent's, then what it added.
  * Each buffer is the content of a JSON list, without the brackets.
  */
-export interface Link extends Parent {
+export interface RememberedResponse extends Parent {
   readonly conversation: Conversation;
   /** The session, lane and thread that it was made in. */
   readonly thread: string;
   /** Whether another conversation has a response of the same id, as when an upstream counts from 1 on each socket. */
   sharesId: boolean;
-  readonly parent: Link | undefined;
+  readonly parent: RememberedResponse | undefined;
   /** The parent's output in the form in which the client sent it back. It stands in for that output. */
   readonly echo: Buffer | undefined;
   readonly input: Buffer;
@@ -32,19 +32,19 @@ export interface Link extends Parent {
   isForgotten: boolean;
 }
 
-export function isLink(parent: Parent): parent is Link {
+export function isLink(parent: Parent): parent is RememberedResponse {
   return "conversation" in parent;
 }
 
 /** The links from the root down to `last`. */
-export function chainOf(last: Link): Link[] {
-  const chain: Link[] = [];
-  for (let link: Link | undefined = last; link; link = link.parent) chain.push(link);
+export function chainOf(last: RememberedResponse): RememberedResponse[] {
+  const chain: RememberedResponse[] = [];
+  for (let link: RememberedResponse | undefined = last; link; link = link.parent) chain.push(link);
   return chain.reverse();
 }
 
 /** Everything that the model had seen and said when `last` ended. Nothing is copied. */
-export function contextOf(last: Link): Buffer[] {
+export function contextOf(last: RememberedResponse): Buffer[] {
   return chainOf(last).flatMap((link, index, chain) => {
     const said = chain[index + 1]?.echo ?? link.output;
     return link.queued ? [link.input, said, link.queued] : [link.input, said];

@@ -11,7 +11,7 @@ import {
 import { digestSettings, type Extension, findExtension } from "./find-extension.js";
 import type { History } from "./history.js";
 import { namesAccountData } from "./names-account-data.js";
-import { chainOf, contextOf, isLink, type Link, type Parent } from "./remembered-response.js";
+import { chainOf, contextOf, isLink, type Parent, type RememberedResponse } from "./remembered-response.js";
 
 /** What is known of a request that names no parent. */
 interface Resent {
@@ -20,7 +20,7 @@ interface Resent {
 }
 
 /** One turn's place in its conversation: what goes upstream for it, and what is remembered of it. */
-export class Thread implements Continuation {
+export class TurnContinuation implements Continuation {
   /** The client's request, with its full input where that is known. */
   readonly request: TurnRequest;
   readonly #turn: Turn;
@@ -89,7 +89,7 @@ export class Thread implements Continuation {
   }
 
   /** Records the answer. Returns its link, unless its context is not wholly known. */
-  remember({ id, accountId, isStored }: Omit<Parent, "sessionKey">, output: Buffer): Link | undefined {
+  remember({ id, accountId, isStored }: Omit<Parent, "sessionKey">, output: Buffer): RememberedResponse | undefined {
     const { client, record, request } = this.#turn;
     const parent = this.#parent;
     const sessionKey = sessionOf(this.#turn);

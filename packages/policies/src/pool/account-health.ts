@@ -8,7 +8,7 @@ const RECHECK_MS = 10 * MINUTE;
 const REMEMBER_MS = 10 * MINUTE;
 
 /** Why an account is kept back, and for how long. Times are Unix milliseconds. */
-export interface Hold {
+export interface Cooldown {
   readonly state: Extract<AccountState, "cooling" | "rate_limited" | "spent" | "disabled">;
   readonly cause: Reason;
   readonly since: number;
@@ -20,7 +20,7 @@ export interface Hold {
 }
 
 interface Penalty {
-  readonly state: Hold["state"];
+  readonly state: Cooldown["state"];
   /** Where the upstream names no time. It doubles with each repeat, up to `maxMs`. */
   readonly firstMs: number;
   readonly maxMs: number;
@@ -45,20 +45,20 @@ const PENALTIES: Partial<Record<Reason, Penalty>> = {
 
 /** The cooldowns of each account: at most one hold on the whole account, and one for each model with its own limit. */
 export class AccountHealth {
-  readonly #holds: SharedMap<readonly Hold[]>;
+  readonly #holds: SharedMap<readonly Cooldown[]>;
 
-  constructor(holds: SharedMap<readonly Hold[]>) {
+  constructor(holds: SharedMap<readonly Cooldown[]>) {
     this.#holds = holds;
   }
 
   /** The holds that have not run out. */
-  holds(accountId: string, now: number): Hold[] {
+  holds(accountId: string, now: number): Cooldown[] {
     return this.#holds.get(accountId)?.filter(({ until }) => until > now) ?? [];
   }
 
   /** The hold that a turn for this model meets. One that is due for its recheck lets the turn by. */
-  holdOn(accountId: string, model: string, now: number): Hold | undefined {
-    let found: Hold | undefined;
+  holdOn(accountId: string, model: string, now: number): Cooldown | undefined {
+    let found: Cooldown | undefined;
     for (const hold of this.#holds.get(accountId) ?? []) {
       if (hold.until <= now || hold.recheckAt <= now || !covers(hold, model)) continue;
       if (!found || found.state === "cooling") found = hold;
@@ -68,7 +68,7 @@ export class AccountHealth {
 
   /** A turn is going to the account. If it is the recheck, the turns behind it must not be. */
   noteChosen(accountId: string, model: string, now: number): void {
-    const isDue = (hold: Hold): boolean => hold.recheckAt <= now && hold.until > now && covers(hold, model);
+    const isDue = (hold: Cooldown): boolean => hold.recheckAt <= now && hold.until > now && covers(hold, model);
     const holds = this.#holds.get(accountId);
     if (holds?.some(isDue))
       this.#save(
@@ -78,7 +78,7 @@ export class AccountHealth {
   }
 
   /** Returns the new hold, unless the failure is one of a burst that has been counted, or costs nothing. */
-  noteFailure(accountId: string, model: string, failure: TurnFailure, sentAt: number): Hold | undefined {
+  noteFailure(accountId: string, model: string, failure: TurnFailure, sentAt: number): Cooldown | undefined {
     const penalty = PENALTIES[failure.reason];
     if (!penalty || failure.blame === "client" || failure.blame === "route" || failure.blame === "gateway")
       return undefined;
@@ -101,7 +101,15 @@ export class AccountHealth {
     if (isOutweighed || (isSameBurst && named === undefined)) return undefined;
     const since = isSameBurst ? old.since : now;
     const recheckAt = penalty.state === "disabled" ? until : now + RECHECK_MS;
-    const hold: Hold = { state: penalty.state, cause: failure.reason, since, until, recheckAt, strikes, model: scope };
+    const hold: Cooldown = {
+      state: penalty.state,
+      cause: failure.reason,
+      since,
+      until,
+      recheckAt,
+      strikes,
+      model: scope,
+    };
     this.#save(accountId, [...holds.filter((other) => other !== old), hold]);
     return isSameBurst ? undefined : hold;
   }
@@ -111,7 +119,7 @@ export class AccountHealth {
     this.clear(accountId, (hold) => covers(hold, model) && hold.since < sentAt);
   }
 
-  clear(accountId: string, which: (hold: Hold) => boolean = () => true): void {
+  clear(accountId: string, which: (hold: Cooldown) => boolean = () => true): void {
     const holds = this.#holds.get(accountId);
     if (holds?.some(which))
       this.#save(
@@ -120,7 +128,7 @@ export class AccountHealth {
       );
   }
 
-  #save(accountId: string, all: readonly Hold[]): void {
+  #save(accountId: string, all: readonly Cooldown[]): void {
     const now = Date.now();
     const holds = all.filter(({ until }) => until + REMEMBER_MS > now);
     if (holds.length === 0) this.#holds.delete(accountId);
@@ -128,7 +136,7 @@ export class AccountHealth {
   }
 }
 
-function covers(hold: Hold, model: string): boolean {
+function covers(hold: Cooldown, model: string): boolean {
   return hold.model === undefined || hold.model === model;
 }
 

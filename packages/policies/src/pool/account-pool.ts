@@ -13,7 +13,7 @@ import {
   type Turn,
 } from "@turnpike/core";
 import { AccountRecords, type Lease } from "./account-records.js";
-import type { Standing } from "./availability.js";
+import type { Availability } from "./availability.js";
 import { chooseAccount } from "./choose-account.js";
 import type { NoAccount } from "./no-account.js";
 import type { SelectionStrategy } from "./selection-strategy.js";
@@ -70,7 +70,7 @@ export class AccountPool implements PoolControl {
     const ownId = turn.continuation?.accountId ?? home;
     const own = ownId === undefined ? undefined : this.#byId.get(ownId);
     const { accounts, strategy } = this.#settings;
-    const standingOf = (account: Account): Standing => this.#records.standing(account, turn, now);
+    const standingOf = (account: Account): Availability => this.#records.standing(account, turn, now);
     const choice = chooseAccount(turn, { accounts, own, strategy, standingOf }, now);
     if ("failure" in choice) return choice;
     if (session !== undefined && choice.id !== home) this.#affinity.set(session, choice.id, AFFINITY_MS);

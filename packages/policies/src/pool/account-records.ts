@@ -11,7 +11,7 @@ import {
 } from "@turnpike/core";
 import { AccountHealth } from "./account-health.js";
 import { AccountLoad } from "./account-load.js";
-import type { Standing } from "./availability.js";
+import type { Availability } from "./availability.js";
 import { QuotaBook } from "./quota-book.js";
 
 /** One turn's slot on an account. The first call to `end` frees it. */
@@ -58,7 +58,7 @@ export class AccountRecords {
   }
 
   /** How the account stands for this turn. */
-  standing(account: Account, turn: Turn, now: number): Standing {
+  standing(account: Account, turn: Turn, now: number): Availability {
     const load = this.#loadOf(account.id);
     const usedPercent = this.quota.usedPercent(account.id, now);
     const found = this.health.holdOn(account.id, turn.request.model, now);

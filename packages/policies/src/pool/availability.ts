@@ -1,13 +1,13 @@
 import { type Account, hasInput, type Turn } from "@turnpike/core";
-import type { Hold } from "./account-health.js";
+import type { Cooldown } from "./account-health.js";
 import type { Candidate } from "./selection-strategy.js";
 
 const USABLE_IN_ORDER = ["ready", "resting", "cooling"] as const;
 
 /** How one account stands for one turn, at this moment. */
-export interface Standing extends Candidate {
-  readonly state: (typeof USABLE_IN_ORDER)[number] | Hold["state"] | "full" | "paused" | "off";
-  readonly hold: Hold | undefined;
+export interface Availability extends Candidate {
+  readonly state: (typeof USABLE_IN_ORDER)[number] | Cooldown["state"] | "full" | "paused" | "off";
+  readonly hold: Cooldown | undefined;
 }
 
 /** Whether the account may ever serve this turn. */
@@ -19,7 +19,7 @@ export function isEligible(account: Account, { client, call, request }: Turn): b
 }
 
 /** The healthiest of the accounts that can take a turn. A cooldown or a rest puts one last, and never empties the pool. */
-export function healthiest(standings: readonly Standing[]): Standing[] {
+export function healthiest(standings: readonly Availability[]): Availability[] {
   for (const wanted of USABLE_IN_ORDER) {
     const found = standings.filter(({ state }) => state === wanted);
     if (found.length > 0) return found;

@@ -1,5 +1,5 @@
 import { type Account, type Turn, TurnFailure } from "@turnpike/core";
-import { healthiest, isEligible, type Standing } from "./availability.js";
+import { type Availability, healthiest, isEligible } from "./availability.js";
 import { type NoAccount, whyNoAccount } from "./no-account.js";
 import { byPriorityQuotaAndLoad, type SelectionStrategy } from "./selection-strategy.js";
 
@@ -8,7 +8,7 @@ export interface Choices {
   /** The account that holds the turn's parent, or else the one that its session used last. */
   readonly own: Account | undefined;
   readonly strategy: SelectionStrategy | undefined;
-  readonly standingOf: (account: Account) => Standing;
+  readonly standingOf: (account: Account) => Availability;
 }
 
 /** The turn's own account while it will do, else the strategy's choice among the healthiest that have not been tried. */

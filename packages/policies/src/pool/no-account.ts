@@ -1,6 +1,6 @@
 import { type Account, hasInput, type Reason, refusal, type Turn, TurnFailure } from "@turnpike/core";
-import type { Hold } from "./account-health.js";
-import { healthiest, type Standing } from "./availability.js";
+import type { Cooldown } from "./account-health.js";
+import { type Availability, healthiest } from "./availability.js";
 
 /** A longer rate limit is answered with 429, so that the client can decide. */
 const MAX_RATE_LIMIT_WAIT_MS = 10_000;
@@ -14,15 +14,15 @@ export interface NoAccount {
 /** Says why none of the `eligible` accounts takes the turn, given that none of the `untried` ones can. */
 export function whyNoAccount(
   turn: Turn,
-  eligible: readonly Standing[],
-  untried: readonly Standing[],
+  eligible: readonly Availability[],
+  untried: readonly Availability[],
   now: number,
 ): NoAccount {
-  const waitMsFor = ({ state, hold }: Standing): number => {
+  const waitMsFor = ({ state, hold }: Availability): number => {
     if (state === "full") return MAX_RATE_LIMIT_WAIT_MS;
     return hold && state === "rate_limited" ? hold.until - now : Number.POSITIVE_INFINITY;
   };
-  const soonestMs = (standings: readonly Standing[]): number => Math.min(...standings.map(waitMsFor));
+  const soonestMs = (standings: readonly Availability[]): number => Math.min(...standings.map(waitMsFor));
   // An account that only named a time to come back at is worth more, once that has come, than a wait for another.
   const isOneBack = healthiest(eligible.filter(({ account }) => answered("rate_limited", account, turn))).length > 0;
   if (soonestMs(untried) <= MAX_RATE_LIMIT_WAIT_MS && !isOneBack) {
@@ -50,14 +50,14 @@ function answered(reason: Reason, { id }: Account, { record }: Turn): boolean {
   return record.attempts.findLast(({ accountId }) => accountId === id)?.failure?.reason === reason;
 }
 
-function lastingFailure(turn: Turn, eligible: readonly Standing[], now: number): TurnFailure {
+function lastingFailure(turn: Turn, eligible: readonly Availability[], now: number): TurnFailure {
   const isPinned = turn.continuation?.isPinned() === true;
   if (eligible.length === 0 && !isPinned && hasInput(turn.call)) {
     const which = turn.call.kind === "input_tokens" ? "with an API key " : "";
     const message = `No account ${which}that this client may use serves the model "${turn.request.model.slice(0, 128)}".`;
     return refusal(400, "model_not_found", message, "model");
   }
-  const earliest = (wanted: Hold["state"]): Hold | undefined =>
+  const earliest = (wanted: Cooldown["state"]): Cooldown | undefined =>
     eligible
       .flatMap(({ state, hold }) => (state === wanted && hold ? [hold] : []))
       .sort((one, other) => one.until - other.until)[0];
