@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema";
-import { Count, KeyHash, Money, oneOf, optional, Positive, required, Secret, Text } from "./values.js";
+import { Count, Instant, KeyHash, Money, oneOf, optional, Positive, required, Secret, Text } from "./values.js";
 
 const Budgets = Schema.Array(
   Schema.Struct({
@@ -17,8 +17,10 @@ export const ClientSchema = Schema.Struct({
   models: optional(Schema.Array(Text), "The only models it may use. Default: any."),
   accounts: optional(Schema.Array(Text), "The ids of the only accounts that may serve it. Default: any."),
   requestsPerMinute: optional(Positive, "Default: no limit."),
+  maxConcurrent: optional(Positive, "Turns that may run at once on one replica. More wait. Default: no limit."),
   tokensPerDay: optional(Count, "Total tokens in a UTC day. Default: no limit."),
   budgets: optional(Budgets, "Limits by day or month, in tokens or money."),
+  expiresAt: optional(Instant, "When the key stops working: an ISO date or time, in UTC unless it has an offset."),
 });
 
 export const TeamSchema = Schema.Struct({

@@ -36,6 +36,19 @@ export function readCount(text: string): number | undefined {
   return Number.isSafeInteger(Number(scaled)) ? Number(scaled) : undefined;
 }
 
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|([+-]\d\d)(?::?(\d\d))?)?)?$/i;
+
+/**
+ * Reads an ISO date or time as Unix milliseconds. A date means its first moment. Without an offset the time is in UTC,
+ * so that replicas in different time zones agree.
+ */
+export function readInstant(text: string): number | undefined {
+  const [, day = "", time = "00:00", offsetHours = "+00", offsetMinutes = "00"] = ISO_TIME.exec(text) ?? [];
+  const instant = Date.parse(`${day}T${time}${offsetHours}:${offsetMinutes}`);
+  // Date reads 30 February as a day in March.
+  return Number.isNaN(instant) || !new Date(day).toISOString().startsWith(day) ? undefined : instant;
+}
+
 export interface Address {
   readonly host: string;
   readonly port: number;

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema";
 import * as Transformation from "effect/SchemaTransformation";
-import { type Address, readAddress, readBytes, readCount, readDurationMs } from "./quantities.js";
+import { type Address, readAddress, readBytes, readCount, readDurationMs, readInstant } from "./quantities.js";
 
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 24 * 86_400_000;
@@ -76,6 +76,12 @@ export const Timeout: Value<number> = value(
 
 export const Period: Value<number> = value('a duration with its unit, such as 10m or 90d, or "forever"', (text) =>
   /^forever$/i.test(text) ? Infinity : within(1, Infinity, readDurationMs(text)),
+);
+
+export const Instant: Value<number, string> = value(
+  "an ISO date or time, such as 2030-06-30 or 2030-06-30T17:00:00Z",
+  readInstant,
+  Schema.Never,
 );
 
 export const Size: Value<number> = value("a size such as 512KiB, 256MiB or 1GB", (text) =>

@@ -14,6 +14,8 @@ export interface Client {
   /** The ids of the only accounts that may serve it. */
   readonly accounts?: readonly string[] | undefined;
   readonly requestsPerMinute?: number | undefined;
+  /** Turns that may run at once in one process. More wait. */
+  readonly maxConcurrent?: number | undefined;
   readonly tokensPerDay?: number | undefined;
   readonly budgets?: readonly Budget[] | undefined;
   /** Unix milliseconds. Checked on every turn, so an open socket does not outlive a login. */
