@@ -30,7 +30,14 @@ export class Mock {
 
   async start({ deflate = false, tls, accounts: count = 2, failsFirstTries }: MockSettings): Promise<Upstream> {
     const respond = (): Answer => this.#answers[this.#turns++ % this.#answers.length] as Answer;
-    const mock = await startMockUpstream({ record: false, deflate, tls, respond, maxStoredResponses: 8 });
+    const mock = await startMockUpstream({
+      record: false,
+      deflate,
+      tls,
+      respond,
+      maxStoredResponses: 8,
+      acceptForeignEncryptedContent: true,
+    });
     const accounts = Array.from({ length: count }, (_, index) => mock.account(`a${index}`));
     let tries = 0;
     for (const account of failsFirstTries ? accounts : []) {

@@ -130,7 +130,7 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === "websocket" || u
 describe.each(PAIRS)(`encrypted reasoning: ${PAIR_TITLE}`, (pair) => {
   const foreign = (type) => ({ type, id: "x_1", summary: [], encrypted_content: "made elsewhere" });
   const start = async () => {
-    const gateway = await startGateway({ accounts: ["a", "b"], pair, mock: { acceptForeignEncryptedContent: false } });
+    const gateway = await startGateway({ accounts: ["a", "b"], pair });
     return { ...gateway, client: await gateway.connect() };
   };
 

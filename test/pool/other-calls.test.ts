@@ -210,6 +210,7 @@ describe("a stored response", () => {
 
   it("pins a conversation that names a file, and lets one that merely mentions it move", async () => {
     const { a, b, sdk } = await start({ limits: { maxSends: 2 } });
+    a.set({ resources: ["file-1"] });
     const withFile = await sdk.responses.create({
       ...HI,
       input: [{ role: "user", content: [{ type: "input_file", file_id: "file-1" }] }],

@@ -70,7 +70,6 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   it("counts redials, fallbacks and repairs among a turn's 8 sends", async () => {
     const { a, b, mock, client } = await start(pair);
     a.always(faults.refuseHandshake({ status: 400 }));
-    a.once(faults.error({ status: 400, code: "invalid_encrypted_content" }));
     a.times(8, faults.error(errors.serverError()));
     b.always(faults.error(errors.serverError()));
     const reasoning = { type: "reasoning", id: "rs_1", summary: [], encrypted_content: "x" };

@@ -91,7 +91,8 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     await waitFor(() => a.requests.length === 40 && gateway.pool.status()[0].inFlight === 0);
     gateway.pool.setPaused("b", false);
     b.once(faults.error({ status: 400, code: "invalid_encrypted_content" }));
-    const reasoning = { type: "reasoning", id: "rs_1", summary: [], encrypted_content: "x" };
+    a.set({ acceptForeignEncryptedContent: true });
+    const reasoning = { type: "reasoning", id: "rs_1", summary: [], encrypted_content: b.encryptedContent };
     gateway.pool.clearCooldown("a");
     const { text } = await client.turn({ store: false, input: [reasoning, { role: "user", content: "hi" }] });
     expect([text, accountsOf(mock.requests.slice(40))]).toEqual(["Hello from b.", ["a", "b", "b"]]);

@@ -1,6 +1,7 @@
 import type { Account, Locks, Logger } from "@turnpike/core";
 import type { AccountSettings } from "./account-settings.js";
 import { apiKeySource } from "./api-key.js";
+import { CODEX_DROPPED_FIELDS } from "./codex-body.js";
 import { pollCodexQuota } from "./codex-usage.js";
 import { accountHeaders, type CredentialSource, parseKey } from "./credentials.js";
 import { parseAuthFile, parseAuthKey, parseLogin } from "./login/auth-file.js";
@@ -27,6 +28,9 @@ export interface AccountContext {
 
 /** Within one process, the refreshes of a login already take turns. */
 const NO_LOCKS: Locks = { run: (_name, work) => work() };
+
+/** The backend requires a version, and hides the models that are too new for it. With 0.0.0 it hides none. */
+const CODEX_MODELS_PATH = "/models?client_version=0.0.0";
 
 const DEFAULT_BASE_URLS = {
   openai: "https://api.openai.com/v1",
@@ -63,6 +67,7 @@ function assemble(settings: AccountSettings, context: AccountContext): Account {
   const routing = { proxy: settings.proxy, ca, env: context.env };
   const route = routeTo(baseUrl, routing);
   const source = typeof saved === "object" ? fromLogin(saved, settings, routing, context) : fromKey(settings);
+  const dropFields = settings.dropFields ?? (isCodexBackend ? CODEX_DROPPED_FIELDS : []);
   return {
     id,
     kind,
@@ -73,10 +78,12 @@ function assemble(settings: AccountSettings, context: AccountContext): Account {
     disabled: settings.disabled ?? false,
     models: settings.models,
     stores: !isCodexBackend,
+    dropFields,
+    modelsPath: isCodexBackend ? CODEX_MODELS_PATH : undefined,
     zstd: settings.zstd ?? isCodexBackend,
     credentials: source.credentials,
     renew: source.renew,
-    prepare: requestPreparer(settings, isCodexBackend),
+    prepare: requestPreparer(settings, dropFields, isCodexBackend),
     ...(isCodexBackend && { pollQuota: (signal) => pollCodexQuota(context.network, route, source, signal) }),
   };
 }

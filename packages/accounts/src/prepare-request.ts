@@ -1,12 +1,15 @@
 import { type Account, hasInput } from "@turnpike/core";
 import type { AccountSettings } from "./account-settings.js";
-import { applyCodexRules, CODEX_DROPPED_FIELDS } from "./codex-body.js";
+import { applyCodexRules } from "./codex-body.js";
 
 /** Makes an account's `prepare`. A request that no rule applies to is returned as it is. */
-export function requestPreparer(settings: AccountSettings, isCodexBackend: boolean): Account["prepare"] {
+export function requestPreparer(
+  settings: AccountSettings,
+  dropFields: readonly string[],
+  isCodexBackend: boolean,
+): Account["prepare"] {
   const upstreamNames = new Map(Object.entries({ ...settings.modelNames, ...settings.deployments }));
-  const dropped = settings.dropFields ?? (isCodexBackend ? CODEX_DROPPED_FIELDS : []);
-  const removals = Object.fromEntries(dropped.map((field) => [field, undefined]));
+  const removals = Object.fromEntries(dropFields.map((field) => [field, undefined]));
   return (request, call) => {
     if (!hasInput(call)) return request;
     const model = upstreamNames.get(request.model);

@@ -62,7 +62,7 @@ async function askOverHttp(account: Account, { network, timeouts, limits }: Prob
   };
   const events = sseTransport({ network, limits })({
     ...probeTurn(account),
-    call: LIST_MODELS,
+    call: { ...LIST_MODELS, path: account.modelsPath ?? LIST_MODELS.path },
   });
   return lastValueFrom(events.pipe(timeout({ each: patienceMs, with: giveUp })));
 }

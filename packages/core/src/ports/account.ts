@@ -46,6 +46,10 @@ export interface Account {
   readonly models?: readonly string[] | undefined;
   /** Whether the upstream can store responses. Where it can, an omitted `store` means true. */
   readonly stores: boolean;
+  /** Top-level request fields that `prepare` removes. */
+  readonly dropFields?: readonly string[] | undefined;
+  /** Where it lists its models for a caller other than Codex. Default: `/models`. */
+  readonly modelsPath?: string | undefined;
   /** Whether large HTTP request bodies go up as zstd. */
   readonly zstd: boolean;
   /** Rejects with a `TurnFailure` when there are none to be had. */

@@ -47,10 +47,14 @@ export function listModels(accounts: readonly Account[]): Policy {
     const sources = isForCodex ? usable : open;
     if (sources.length === 0) return defer(() => of(answer({})));
     const ofSameShape = sources.filter(({ kind }) => (kind === "codex") === isForCodex);
-    const asked = (ofSameShape.length > 0 ? ofSameShape : sources).map(({ id }) => id);
-    return next(narrowAccounts(turn, asked)).pipe(
-      map((event) => (event.type === REPLY ? answer(event.fields.toJSON()) : event)),
-    );
+    const asked = ofSameShape.length > 0 ? ofSameShape : sources;
+    const path = (isForCodex ? undefined : asked[0]?.modelsPath) ?? call.path;
+    return next(
+      narrowAccounts(
+        { ...turn, call: { ...call, path } },
+        asked.map(({ id }) => id),
+      ),
+    ).pipe(map((event) => (event.type === REPLY ? answer(event.fields.toJSON()) : event)));
   };
 }
 

@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
+import type { Json } from "../json.js";
 import { type FaultPlan, FaultScript, type When } from "./fault-script.js";
+import { FLAVORS, type Flavor } from "./flavors.js";
+import { encryptedContent } from "./ids.js";
 import { type AuthFile, Logins } from "./logins.js";
+import { ModelLimits } from "./model-limits.js";
 import { Records } from "./records.js";
 import type { AccountSettings } from "./settings.js";
 import type { StoredResponse } from "./stored-responses.js";
-
-const BASE_PATHS = { openai: "/v1", azure: "/openai/v1", codex: "/backend-api/codex" };
 
 /** One account of the mock: its credential, its script and the records of what it has seen. */
 export class MockAccount extends Records {
@@ -21,6 +23,10 @@ export class MockAccount extends Records {
   readonly script = new FaultScript();
   /** @internal */
   readonly stored = new Map<string, StoredResponse>();
+  /** @internal The items of each `conversation` so far. */
+  readonly conversations = new Map<string, Json[]>();
+  /** @internal */
+  readonly limits = new ModelLimits();
   /** @internal */
   readonly logins: Logins;
   readonly #origin: string;
@@ -39,8 +45,18 @@ export class MockAccount extends Records {
 
   /** Such as `http://127.0.0.1:4000/v1`. It follows the `flavor` and `route` settings. */
   get baseUrl(): string {
-    const { route, flavor } = this.settings;
-    return `${this.#origin}${route ? `/${route}` : ""}${BASE_PATHS[flavor]}`;
+    const { route } = this.settings;
+    return `${this.#origin}${route ? `/${route}` : ""}${this.flavor.basePath}`;
+  }
+
+  /** A value for `encrypted_content` that only this account can read. */
+  get encryptedContent(): string {
+    return encryptedContent(this.id);
+  }
+
+  /** @internal */
+  get flavor(): Flavor {
+    return FLAVORS[this.settings.flavor];
   }
 
   set(settings: Partial<AccountSettings>): this {

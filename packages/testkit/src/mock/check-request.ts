@@ -1,7 +1,8 @@
 import { inputItems } from "../items.js";
-import { isObject, type Json } from "../json.js";
+import { isObject } from "../json.js";
 import type { MockAccount } from "./account.js";
-import { badRequest, errors, Refusal } from "./errors.js";
+import { badRequest, Refusal } from "./errors.js";
+import { detail } from "./flavors.js";
 import type { RequestRecord } from "./records.js";
 import type { AccountSettings } from "./settings.js";
 
@@ -12,80 +13,54 @@ const PARAMETERS = new Set(
   store stream stream_options temperature text tool_choice tools top_logprobs top_p truncation user`.split(/\s+/),
 );
 const REFUSED_BY_CODEX = new Set(
-  "temperature top_p truncation user metadata safety_identifier prompt_cache_retention max_output_tokens".split(" "),
+  `background conversation max_output_tokens metadata prompt_cache_retention safety_identifier temperature top_p
+  truncation user`.split(/\s+/),
 );
 
 /** Throws a `Refusal` for a body that the real upstream would not take. */
-export function checkBody(request: RequestRecord, settings: AccountSettings): void {
+export function checkBody(request: RequestRecord, account: MockAccount): void {
   const { body } = request;
+  const { settings, flavor } = account;
   for (const name of Object.keys(body)) {
-    if (settings.allowParameters.includes(name) || accepts(name, request, settings)) continue;
-    throw badRequest("unknown_parameter", `Unknown parameter: '${name}'.`, name);
+    if (!accepts(name, request, settings)) throw new Refusal(flavor.unknownParameter(name));
   }
-  checkModel(body.model, settings);
+  checkModel(body.model, account);
   const input = inputItems(body.input);
   if (!Array.isArray(input) || !input.every(isObject)) {
     throw badRequest("invalid_type", "'input' must be a string or a list of items.", "input");
   }
-  if (settings.flavor === "codex" && request.kind === "create") checkCodexBody(request);
+  if (request.kind !== "create") return;
+  if (settings.flavor === "codex") checkCodexBody(request, settings);
+  if (!settings.streaming && (body.stream === true || request.transport === "websocket")) {
+    throw badRequest("unsupported_value", "Your organization must be verified to stream this model.", "stream");
+  }
+}
+
+export function checkModel(model: unknown, { settings: { models }, flavor }: MockAccount): void {
+  if (typeof model !== "string") {
+    throw badRequest("missing_required_parameter", "Missing required parameter: 'model'.", "model");
+  }
+  if (models && !models.includes(model)) throw new Refusal(flavor.noSuchModel(model));
 }
 
 function accepts(name: string, { transport }: RequestRecord, settings: AccountSettings): boolean {
+  if (settings.refuseParameters.includes(name)) return false;
+  if (settings.allowParameters.includes(name) || settings.flavor === "local") return true;
   const onSocket = transport === "websocket";
   if (name === "type") return onSocket;
   if (name === "generate") return onSocket && settings.prewarm;
   if (name === "stream_id") return onSocket && settings.lanes;
-  if (name === "background") return !onSocket;
+  if (name === "background" && onSocket) return false;
   if (settings.flavor !== "codex") return PARAMETERS.has(name);
   if (name === "previous_response_id") return onSocket;
   return PARAMETERS.has(name) && !REFUSED_BY_CODEX.has(name);
 }
 
-function checkModel(model: unknown, { models, flavor }: AccountSettings): void {
-  if (typeof model !== "string") {
-    throw badRequest("missing_required_parameter", "Missing required parameter: 'model'.", "model");
-  }
-  if (!models || models.includes(model)) return;
-  if (flavor === "codex") {
-    throw badRequest(null, `The '${model}' model is not supported when using Codex with a ChatGPT account.`);
-  }
-  const code = flavor === "azure" ? "DeploymentNotFound" : "model_not_found";
-  throw new Refusal({ status: 404, code, message: `'${model}' does not exist.`, param: "model" });
-}
-
-function checkCodexBody({ body, transport }: RequestRecord): void {
-  if (body.store !== false) throw badRequest(null, "Store must be set to false.", "store");
-  if (transport === "sse" && body.stream !== true) throw badRequest(null, "Stream must be set to true.", "stream");
-  if (!Array.isArray(body.input)) throw badRequest(null, "Input must be a list.", "input");
-  if (body.input.some((item) => item.role === "system")) {
-    throw badRequest(null, "System messages are not allowed.", "input");
-  }
-}
-
-/** Opaque to clients, but it lets the mock tell which account made an item. */
-export function encryptedContent(accountId: string, itemId = ""): string {
-  return `encrypted.${Buffer.from(accountId).toString("hex")}.${itemId}`;
-}
-
-/** Throws a `Refusal` for a conversation that the model could not be shown. */
-export function checkContext({ context, body }: RequestRecord, account: MockAccount): void {
-  const callIds = new Set<string>();
-  for (const item of context) {
-    if (item.type === "function_call_output" || item.type === "custom_tool_call_output") {
-      if (callIds.has(item.call_id)) continue;
-      throw badRequest(null, `No tool call found for function call output with call_id ${item.call_id}.`, "input");
-    }
-    if (item.call_id) callIds.add(item.call_id);
-    if (item.type === "reasoning" && item.id && !item.encrypted_content && body.store === false) {
-      const message = `Item with id '${item.id}' not found. Items are not persisted when store is false.`;
-      throw new Refusal({ status: 404, message, param: "input" });
-    }
-    if (!account.settings.acceptForeignEncryptedContent && isForeign(item, account)) {
-      throw new Refusal(errors.invalidEncryptedContent());
-    }
-  }
-}
-
-function isForeign({ encrypted_content: content }: Json, account: MockAccount): boolean {
-  return typeof content === "string" && !content.startsWith(encryptedContent(account.id));
+function checkCodexBody({ body, transport }: RequestRecord, settings: AccountSettings): void {
+  const refuse = (message: string): Refusal => new Refusal(detail(400, message));
+  if (settings.requireInstructions && typeof body.instructions !== "string") throw refuse("Instructions are required");
+  if (body.store !== false) throw refuse("Store must be set to false");
+  if (transport === "sse" && body.stream !== true) throw refuse("Stream must be set to true");
+  if (!Array.isArray(body.input)) throw refuse("Input must be a list");
+  if (body.input.some((item) => item.role === "system")) throw refuse("System messages are not allowed");
 }

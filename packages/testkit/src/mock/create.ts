@@ -1,12 +1,12 @@
-import { inputItems } from "../items.js";
 import type { Json } from "../json.js";
 import type { MockAccount } from "./account.js";
 import { BackgroundLog } from "./background-log.js";
-import { checkBody, checkContext, encryptedContent } from "./check-request.js";
+import { checkContext, resolveInput } from "./check-context.js";
+import { checkBody } from "./check-request.js";
 import { errors, Refusal, toMockError } from "./errors.js";
 import type { Exchange } from "./exchange.js";
 import { HttpWire } from "./http-wire.js";
-import { newId } from "./ids.js";
+import { encryptedContent, newId } from "./ids.js";
 import { playAnswer, usageOf } from "./play-answer.js";
 import type { RequestRecord } from "./records.js";
 import type { Answer } from "./settings.js";
@@ -29,11 +29,13 @@ export async function runCreate(
   const { load, settings } = account;
   load.running++;
   try {
-    checkBody(record, settings);
-    const parent = cached ?? storedParent(record.body.previous_response_id, account);
-    const context = parent.context.concat(parent.output, steeredInput, inputItems(record.body.input));
-    checkContext({ ...record, context }, account);
+    checkBody(record, account);
+    const parent = cached ?? storedParent(record.body, account);
+    const context = parent.context.concat(parent.output, steeredInput, resolveInput(record.body, account));
+    checkContext(context, account);
     if (load.running > settings.maxConcurrent) throw new Refusal(errors.rateLimited());
+    const quotaHeaders = account.limits.admit(record, account);
+    if (record.transport === "sse") exchange.wire.addHeaders(quotaHeaders);
     record.context = context;
     load.peak = Math.max(load.peak, load.running);
 
@@ -50,14 +52,17 @@ export async function runCreate(
 
 /** The input tokens that a create with this body would use. */
 export function countInput(record: RequestRecord, account: MockAccount): Json {
-  checkBody(record, account.settings);
-  const parent = storedParent(record.body.previous_response_id, account);
-  record.context = parent.context.concat(parent.output, inputItems(record.body.input));
+  checkBody(record, account);
+  const parent = storedParent(record.body, account);
+  record.context = parent.context.concat(parent.output, resolveInput(record.body, account));
   return { object: "response.input_tokens", input_tokens: usageOf(record, {}).input_tokens };
 }
 
-function storedParent(id: string | null | undefined, account: MockAccount): Parent {
-  if (id === undefined || id === null) return { context: [], output: [] };
+function storedParent({ previous_response_id: id, conversation }: Json, account: MockAccount): Parent {
+  if (account.settings.flavor === "local") return { context: [], output: [] };
+  if (id === undefined || id === null) {
+    return { context: account.conversations.get(conversation?.id ?? conversation) ?? [], output: [] };
+  }
   const record = account.stored.get(id)?.exchange.record;
   if (record?.outcome === "completed" || record?.outcome === "incomplete") return record;
   throw new Refusal(errors.previousResponseNotFound(id));
@@ -70,13 +75,18 @@ async function answerRequest(exchange: Exchange, account: MockAccount): Promise<
   const answer = await decideAnswer(exchange, account);
   if (exchange.over) return;
   record.responseId = newId("resp");
-  exchange.response = newResponse(record);
+  exchange.response = newResponse(record, account);
   exchange.callsTools = Boolean(answer.toolCalls?.length);
   exchange.deflate = answer.deflate ?? true;
-  const background = record.body.background && wire instanceof HttpWire ? new BackgroundLog(exchange, wire) : undefined;
+  const { background: isBackground, store } = exchange.response;
+  const background = isBackground && wire instanceof HttpWire ? new BackgroundLog(exchange, wire) : undefined;
   if (background) exchange.wire = background;
-  if (record.body.store !== false) storeResponse(account, record.responseId, { exchange, background });
+  if (store) storeResponse(account, record.responseId, { exchange, background });
   await playAnswer(exchange, answer, account.id);
+  const { conversation } = record.body;
+  if (conversation && record.outcome === "completed") {
+    account.conversations.set(conversation.id ?? conversation, record.context.concat(record.output));
+  }
 }
 
 async function decideAnswer({ record, scripted }: Exchange, account: MockAccount): Promise<Answer> {
@@ -104,23 +114,24 @@ function compact(exchange: Exchange, wire: HttpWire, account: MockAccount): void
 }
 
 function compactionItem(account: MockAccount): Json {
-  const id = newId("cmp");
+  const id = newId("cmp", account.id);
   return { id, type: "compaction", encrypted_content: encryptedContent(account.id, id) };
 }
 
-function newResponse({ responseId, body }: RequestRecord): Json {
+function newResponse({ responseId, body }: RequestRecord, { flavor, settings }: MockAccount): Json {
+  const background = flavor.stores && body.background === true;
   return {
     id: responseId,
     object: "response",
     created_at: Math.floor(Date.now() / 1000),
-    status: body.background ? "queued" : "in_progress",
-    background: body.background === true,
+    status: background ? "queued" : "in_progress",
+    background,
     error: null,
     incomplete_details: null,
     model: body.model,
     output: [],
-    previous_response_id: body.previous_response_id ?? null,
-    store: body.store !== false,
+    previous_response_id: settings.flavor === "local" ? null : (body.previous_response_id ?? null),
+    store: flavor.stores && body.store !== false,
     usage: null,
   };
 }

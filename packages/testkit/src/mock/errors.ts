@@ -68,6 +68,13 @@ export const errors = {
     message: `Rate limit reached. Please try again in ${retryAfterSeconds}s.`,
     headers: { "retry-after": String(retryAfterSeconds) },
   }),
+  /** One request is more than a model's whole limit of tokens a minute, so no wait would help. */
+  requestTooLarge: ({ model = "mock-model", limit = 200_000, requested = 208_334 } = {}): MockError => ({
+    status: 429,
+    type: "tokens",
+    code: "rate_limit_exceeded",
+    message: `Request too large for ${model} in organization org-mock on tokens per min (TPM): Limit ${limit}, Requested ${requested}. The input or output tokens must be reduced in order to run successfully.`,
+  }),
   unauthorized: (): MockError => ({ status: 401, code: "invalid_api_key", message: "Incorrect API key provided." }),
   serverError: (): MockError => ({ status: 500, code: "server_error" }),
   overloaded: (): MockError => ({ status: 503, code: "server_is_overloaded" }),

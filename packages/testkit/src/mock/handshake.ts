@@ -44,6 +44,7 @@ export async function handleUpgrade(
   };
   if (!/\/responses(\?|$)/.test(path)) return upgrade.refuse({ status: 404 });
   if (error || !account) return upgrade.refuse(error as MockError);
+  if (account.flavor.lacks.includes("websocket")) return upgrade.refuse(account.flavor.noSuchEndpoint(`GET ${path}`));
   for (const fault of account.script.take("handshake", record)) {
     await fault.run(upgrade);
     if (!socket.writable) return;

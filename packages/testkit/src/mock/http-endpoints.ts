@@ -22,6 +22,9 @@ const ENDPOINTS: [RegExp, RequestKind][] = [
   [/^GET .*\/responses\/[^/]+$/, "fetch"],
   [/^DELETE .*\/responses\/[^/]+$/, "delete"],
   [/^GET .*\/models$/, "models"],
+  [/^POST .*\/alpha\/search$/, "search"],
+  [/^POST .*\/images\/generations$/, "images"],
+  [/^POST .*\/embeddings$/, "embeddings"],
   [/^GET .*\/wham\/usage$/, "usage"],
   [/^POST .*\/oauth\/token$/, "token"],
 ];
@@ -48,6 +51,8 @@ export async function handleHttp(
     directory.record(runsModel(kind) ? "requests" : "calls", account, record);
     exchange = new Exchange(record, wire);
     if (error || !account) throw new Refusal(error as MockError);
+    if (account.flavor.lacks.includes(kind))
+      throw new Refusal(account.flavor.noSuchEndpoint(`${method} ${url.pathname}`));
 
     wire.addHeaders({ "x-request-id": newId("req"), ...account.settings.headers });
     wire.fragmentBytes = account.settings.fragmentBytes;

@@ -1,6 +1,5 @@
 import type { Json } from "../json.js";
-import { encryptedContent } from "./check-request.js";
-import { newId } from "./ids.js";
+import { encryptedContent, newId } from "./ids.js";
 import type { Answer } from "./settings.js";
 
 /** A delta, already serialised but for its last brace. */
@@ -23,8 +22,8 @@ export function* outputEvents(answer: Answer, accountId: string, isCut: () => bo
   const { reasoning, text, deltas, toolCalls = [], items = [] } = answer;
   const makers: ((index: number) => Events<Json>)[] = [];
   if (reasoning !== undefined) makers.push((index) => reasoningItem(index, reasoning, accountId));
-  if (text !== undefined || deltas || answer.pieces) makers.push((index) => message(index, answer, isCut));
-  for (const call of toolCalls) makers.push((index) => toolCall(index, call));
+  if (text !== undefined || deltas || answer.pieces) makers.push((index) => message(index, answer, accountId, isCut));
+  for (const call of toolCalls) makers.push((index) => toolCall(index, call, accountId));
   for (const item of items) makers.push((index) => plainItem(index, item));
 
   for (const [index, make] of makers.entries()) {
@@ -44,7 +43,7 @@ function* plainItem(index: number, item: Json): Events<Json> {
 }
 
 function* reasoningItem(index: number, text: string, accountId: string): Events<Json> {
-  const item = { id: newId("rs"), type: "reasoning", summary: [] };
+  const item = { id: newId("rs", accountId), type: "reasoning", summary: [] };
   const place = { item_id: item.id, output_index: index, summary_index: 0 };
   const part = { type: "summary_text", text };
   yield added(index, item);
@@ -55,9 +54,9 @@ function* reasoningItem(index: number, text: string, accountId: string): Events<
   return { ...item, summary: [part], encrypted_content: encryptedContent(accountId, item.id) };
 }
 
-function* message(index: number, answer: Answer, isCut: () => boolean): Events<Json> {
+function* message(index: number, answer: Answer, accountId: string, isCut: () => boolean): Events<Json> {
   const { text: words = "", deltas } = answer;
-  const item = { id: newId("msg"), type: "message", status: "in_progress", role: "assistant", content: [] };
+  const item = { id: newId("msg", accountId), type: "message", status: "in_progress", role: "assistant", content: [] };
   const place = { item_id: item.id, output_index: index, content_index: 0 };
   const emptyPart = { type: "output_text", annotations: [], logprobs: [], text: "" };
   yield added(index, item);
@@ -78,11 +77,22 @@ function* message(index: number, answer: Answer, isCut: () => boolean): Events<J
   return { ...item, status: "completed", content: [part] };
 }
 
-function* toolCall(index: number, { name, arguments: given = {}, input, callId }: ToolCall): Events<Json> {
+function* toolCall(
+  index: number,
+  { name, arguments: given = {}, input, callId }: ToolCall,
+  accountId: string,
+): Events<Json> {
   const [prefix, type, field] =
     input === undefined ? ["fc", "function_call", "arguments"] : ["ctc", "custom_tool_call", "input"];
   const value = input ?? (typeof given === "string" ? given : JSON.stringify(given));
-  const item = { id: newId(prefix), type, status: "in_progress", call_id: callId ?? newId("call"), name, [field]: "" };
+  const item = {
+    id: newId(prefix, accountId),
+    type,
+    status: "in_progress",
+    call_id: callId ?? newId("call"),
+    name,
+    [field]: "",
+  };
   const place = { item_id: item.id, output_index: index };
   yield added(index, item);
   for (const piece of value.split(/(?<=:)/)) yield new Delta(`response.${type}_${field}.delta`, place, piece);

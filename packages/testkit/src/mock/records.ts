@@ -4,7 +4,18 @@ import type { MockError } from "./errors.js";
 
 /** `create` and `compact` run the model, and `successor` follows a steer. The others are side calls. */
 export type RequestKind = "create" | "compact" | "successor" | CallKind;
-export type CallKind = "models" | "fetch" | "cancel" | "delete" | "input_items" | "input_tokens" | "usage" | "token";
+export type CallKind =
+  | "models"
+  | "fetch"
+  | "cancel"
+  | "delete"
+  | "input_items"
+  | "input_tokens"
+  | "search"
+  | "images"
+  | "embeddings"
+  | "usage"
+  | "token";
 
 export interface HandshakeRecord {
   /** Undefined for an unknown credential. */
@@ -83,7 +94,7 @@ export class Records {
   readonly handshakes: HandshakeRecord[] = [];
   /** Creates, compactions and steered successors. */
   readonly requests: RequestRecord[] = [];
-  /** Side calls: models, stored responses, usage polls and token refreshes. */
+  /** Side calls: models, stored responses, searches, images, embeddings, usage polls and token refreshes. */
   readonly calls: RequestRecord[] = [];
   readonly frames: FrameRecord[] = [];
   /** Every socket, closed ones too. */

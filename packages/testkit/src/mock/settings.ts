@@ -1,5 +1,6 @@
 import type { Json } from "../json.js";
 import type { HeaderMap } from "./errors.js";
+import type { FlavorName } from "./flavors.js";
 import type { RequestRecord } from "./records.js";
 
 /** What the model says, and how it is sent. Items come in this order: reasoning, message, tool calls, `items`. */
@@ -35,16 +36,30 @@ export interface AccountSettings {
   /** Plays the model: `request.context` is all it would see. A string is a text answer. Default: "Hello from <id>." */
   respond: (request: RequestRecord) => Answer | string | Promise<Answer | string>;
   /**
-   * `codex` needs `chatgpt-account-id`, `store: false`, a list as `input` and streaming, and refuses the `system` role,
-   * sampling fields and, over HTTP, `previous_response_id`. `azure` also takes the key as `api-key`. Default: `openai`.
+   * Which upstream it plays. Each has its own endpoints and words its errors in its own way.
+   * - `openai` (default): OpenAI's API.
+   * - `azure` also takes the key as `api-key`, and refuses any item id that another account made.
+   * - `codex`, the ChatGPT backend, needs `chatgpt-account-id`, `store: false`, a list as `input` and streaming. It
+   *   refuses the `system` role, sampling fields and, over HTTP, `previous_response_id`.
+   * - `local` is a stateless server without WebSockets. It ignores `previous_response_id` and unknown fields.
    */
-  flavor: "openai" | "azure" | "codex";
+  flavor: FlavorName;
   /** A path prefix that gives the account a base URL of its own. Default: none, so accounts share one. */
   route?: string;
   /** The only models served, or on `azure` the deployment names. Default: any, and `/models` lists `mock-model`. */
   models?: string[];
   /** Request fields to accept beyond the real ones. */
   allowParameters: string[];
+  /** Request fields to refuse, though they are real. */
+  refuseParameters: string[];
+  /** On `codex`, refuses a create without `instructions`, as the backend has at times. Default: false. */
+  requireInstructions: boolean;
+  /** False refuses to stream, as OpenAI does for an organisation that is not verified. Default: true. */
+  streaming: boolean;
+  /** The ids of the files, vector stores, conversations and prompts that it has. Any other gets 404. */
+  resources: string[];
+  /** By model, how much is served in each `windowMs` (default: a minute). A token is four bytes of the request. */
+  rateLimits: Record<string, { requests?: number; tokens?: number; windowMs?: number }>;
   /** Sent on every 101 and HTTP reply: quota headers, say. */
   headers: HeaderMap;
   /** What the `wham/usage` poll reports, as `usedPercent` of the primary window until `resetsAt` (Unix seconds). */
@@ -64,7 +79,7 @@ export interface AccountSettings {
    * `response.steer.failed`, and `unsupported` answers with an error frame.
    */
   steer: "cut" | "finish" | "fail" | "unsupported";
-  /** Whether encrypted reasoning and compaction items that this account did not make are accepted. Default: true. */
+  /** Whether `encrypted_content` that this account did not make is accepted. Default: false. */
   acceptForeignEncryptedContent: boolean;
   /** More requests than this at once get 429 with `retry-after: 1`. */
   maxConcurrent: number;
@@ -88,6 +103,11 @@ export const DEFAULT_SETTINGS: AccountSettings = {
   respond: (request) => `Hello from ${request.account}.`,
   flavor: "openai",
   allowParameters: [],
+  refuseParameters: [],
+  requireInstructions: false,
+  streaming: true,
+  resources: [],
+  rateLimits: {},
   headers: {},
   quota: { usedPercent: 0 },
   deflate: true,
@@ -96,7 +116,7 @@ export const DEFAULT_SETTINGS: AccountSettings = {
   prewarm: true,
   interrupt: true,
   steer: "cut",
-  acceptForeignEncryptedContent: true,
+  acceptForeignEncryptedContent: false,
   maxConcurrent: Infinity,
   maxMessageBytes: Infinity,
   maxSocketAgeMs: Infinity,

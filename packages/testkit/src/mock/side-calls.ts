@@ -1,8 +1,10 @@
 import type { Json } from "../json.js";
 import type { MockAccount } from "./account.js";
 import { countInput } from "./create.js";
+import { badRequest } from "./errors.js";
 import type { Exchange } from "./exchange.js";
 import type { HttpWire } from "./http-wire.js";
+import { answerOtherModel, isOtherModelCall } from "./other-models.js";
 import type { CallKind } from "./records.js";
 import { type AccountSettings, DEFAULT_MODEL } from "./settings.js";
 import { serveStored } from "./stored-responses.js";
@@ -19,14 +21,18 @@ export async function runSideCall(exchange: Exchange, account: MockAccount, wire
 
   if (kind === "models") wire.reply(modelList(account.settings, url.searchParams.has("client_version")));
   else if (kind === "input_tokens") wire.reply(countInput(record, account));
+  else if (isOtherModelCall(kind)) wire.reply(answerOtherModel(kind, record, account));
   else if (kind === "usage") wire.reply(usageReport(account.settings));
   else if (kind === "token") wire.reply(account.logins.refresh(record.body));
   else serveStored(kind, url, account, wire);
   exchange.finish("completed");
 }
 
-function modelList({ models = [DEFAULT_MODEL], flavor }: AccountSettings, forCodex: boolean): Json {
-  if (forCodex || flavor === "codex") return { models: models.map((slug) => ({ slug, display_name: slug })) };
+function modelList({ models = [DEFAULT_MODEL], flavor }: AccountSettings, hasVersion: boolean): Json {
+  if (flavor === "codex" && !hasVersion) {
+    throw badRequest(null, "[{'type': 'missing', 'loc': ('query', 'client_version'), 'msg': 'Field required'}]");
+  }
+  if (hasVersion) return { models: models.map((slug) => ({ slug, display_name: slug })) };
   return { object: "list", data: models.map((id) => ({ id, object: "model", created: 0, owned_by: "mock" })) };
 }
 

@@ -81,8 +81,8 @@ export class MockUpstream extends Records {
 
 /**
  * Starts a stateful Responses upstream on 127.0.0.1, with WebSocket and HTTP on the same URL. It is strict: an unstored
- * id lives only on the socket that made it, until the next response or error there; a stored id belongs to one account;
- * unknown parameters and a tool result without its call are refused.
+ * id lives only on the socket that made it, until the next response or error there; stored ids, files and encrypted
+ * content belong to one account; unknown parameters and a tool result without its call are refused.
  *
  * @example
  * const mock = await startMockUpstream({ respond: ({ context }) => `I see ${context.length} items.` });
