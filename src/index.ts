@@ -29,6 +29,7 @@ export {
   REPLY,
   type RoutedTurn,
   refusal,
+  relay,
   renderFailure,
   type Stores,
   type Timeouts,

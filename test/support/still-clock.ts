@@ -9,7 +9,7 @@ export const DISTANT_TIMEOUTS = { ping: "12h", connect: "12h", firstEvent: "12h"
 /** In each test of the file, time moves only by `vi.advanceTimersByTime`. Sockets and `waitFor` stay real. */
 export function useStillClock(): void {
   beforeEach(() => {
-    vi.useFakeTimers({ toFake: ["Date", "setTimeout", "clearTimeout", "setInterval", "clearInterval"] });
+    vi.useFakeTimers({ toFake: ["Date", "performance", "setTimeout", "clearTimeout", "setInterval", "clearInterval"] });
   });
   afterEach(() => {
     vi.useRealTimers();

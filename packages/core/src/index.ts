@@ -36,13 +36,14 @@ export { type UpstreamBody, upstreamBody } from "./responses/upstream-body.js";
 export { upstreamHeaders } from "./responses/upstream-headers.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export { settleWithin } from "./settle-within.js";
+export type { Billing } from "./turn/billing.js";
 export { type Call, CREATE, CREATE_IN_BACKGROUND, generates, hasInput } from "./turn/call.js";
 export { compose, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
 export { Flow } from "./turn/flow.js";
 export { guardResend } from "./turn/guard-resend.js";
-export { relay } from "./turn/relay.js";
-export { sessionOf } from "./turn/session.js";
+export { type RelayHooks, relay } from "./turn/relay.js";
+export { sessionOf, withFixedSession } from "./turn/session.js";
 export { injectFailed, type Steering, steerFailed } from "./turn/steering.js";
 export {
   createTurn,
@@ -54,7 +55,7 @@ export {
   type Turn,
   type TurnOptions,
 } from "./turn/turn.js";
-export { type EventJson, HEADERS, REPLY, TurnEvent, UPLOADED } from "./turn/turn-event.js";
+export { type EventJson, HEADERS, type Origin, REPLY, TurnEvent, UPLOADED } from "./turn/turn-event.js";
 export type { Attempt, TurnRecord } from "./turn/turn-record.js";
 export { type Item, TurnRequest } from "./turn/turn-request.js";
 export {
@@ -62,6 +63,7 @@ export {
   type FailureSummary,
   summarizeAttempt,
   summarizeFailure,
+  summarizeModel,
   type Tokens,
   type TurnObserver,
   type TurnSummary,

@@ -19,6 +19,8 @@ export interface TurnSink extends EventSink {
 /** Runs one turn for a client, who gets exactly one ending whatever the handler does. */
 export class TurnRun implements Observer<TurnEvent> {
   readonly turn: Turn;
+  /** The terminal event that the client was sent, unless the turn failed or was cancelled. */
+  answer: TurnEvent | undefined;
   readonly #connections: Connections;
   readonly #sink: TurnSink;
   readonly #subscription = new Subscription();
@@ -69,6 +71,7 @@ export class TurnRun implements Observer<TurnEvent> {
       else if (event.failure) this.error(event.failure);
       else {
         this.#sink.finish(event);
+        this.answer = event;
         this.cancel();
       }
     } catch (error) {

@@ -123,25 +123,27 @@ export class Exchange implements SocketListener {
   /** The next turn may start inside the terminal event's delivery, so the socket is settled first. */
   #finish(terminal: TurnEvent): void {
     if (this.#tenure.closed) return;
-    if (terminal.type === "response.completed" || terminal.type === "response.incomplete") this.#settle(terminal);
-    else this.#abandon();
-    this.#subscriber.next(terminal);
+    const isAnswer = terminal.type === "response.completed" || terminal.type === "response.incomplete";
+    if (!isAnswer) this.#abandon();
+    this.#subscriber.next(isAnswer ? this.#settle(terminal) : terminal);
     this.#subscriber.complete();
   }
 
-  #settle({ response, responseId }: TurnEvent): void {
+  #settle(terminal: TurnEvent): TurnEvent {
+    const { response, responseId } = terminal;
     const socket = this.#socket;
     socket.lastResponseId = responseId;
     this.#tenure.unsubscribe();
     socket.setPaused(false);
     if (this.#inputs?.isEmpty === false) {
       const steered = { account: this.#turn.account, responseId: responseId ?? "" };
-      this.#turn.record.steering = new SteeringHold(steered, this.#lease, socket, this.#inputs, this.#timeouts);
-      return;
+      const steering = new SteeringHold(steered, this.#lease, socket, this.#inputs, this.#timeouts);
+      return terminal.withFacts({ steering });
     }
     // An interrupt that came too late may yet get an error frame, which the next turn would take for its own.
     if (this.#wasInterrupted && response?.object("incomplete_details")?.get("reason") !== "interrupted") socket.close();
     this.#lease.release();
+    return terminal;
   }
 
   #abandon(): void {

@@ -31,7 +31,7 @@ async function scripted(frame, replies, options = {}) {
   const running = setup.start();
   running.control(frame);
   const failure = await running.ended;
-  return { ...setup, running, failure, steering: running.turn.record.steering };
+  return { ...setup, running, failure, steering: running.events.at(-1)?.steering };
 }
 
 describe("frames during a turn", () => {
@@ -76,7 +76,7 @@ describe("steering", () => {
     expect(running.turn.record.committed).toBe(true);
     gate.release();
     await running.ended;
-    const { steering } = running.turn.record;
+    const { steering } = running.events.at(-1);
     await noticesOf(steering);
     expect(steering).toMatchObject({ outcome: "started", responseId, input: [{ content: "One" }, { content: "Two" }] });
 
@@ -95,7 +95,7 @@ describe("steering", () => {
     await running.until("response.steer.accepted");
     gate.release();
     await running.ended;
-    const { steering } = running.turn.record;
+    const { steering } = running.events.at(-1);
     expect(await noticesOf(steering)).toMatchObject([{ type: "response.steer.pending" }]);
     expect([steering.outcome, steering.input.length, sockets.size]).toEqual(["pending", 1, 1]);
   });
@@ -106,7 +106,7 @@ describe("steering", () => {
     await running.until("response.steer.failed");
     gate.release();
     await running.ended;
-    expect(running.turn.record).toMatchObject({ committed: false, steering: undefined });
+    expect([running.turn.record.committed, running.events.at(-1).steering]).toEqual([false, undefined]);
   });
 
   it("delivers the refusal of a steer that crossed the terminal event, and caches the socket", async () => {
@@ -145,8 +145,8 @@ describe("steering", () => {
     const { mock, running, responseId } = await heldTurn();
     running.control(steer(responseId));
     await running.ended;
-    await noticesOf(running.turn.record.steering);
-    running.turn.record.steering.discard();
+    await noticesOf(running.events.at(-1)?.steering);
+    running.events.at(-1)?.steering.discard();
     await waitFor(() => mock.openSockets.length === 0);
   });
 });

@@ -37,7 +37,7 @@ function guard<T extends Turn>(next: Handler<T>): Handler<T> {
           subscriber.next(event);
         },
         error: (failure) => {
-          record.sends = Math.max(record.sends, sends + 1);
+          record.countFailedTry(sends);
           record.lastFailure = record.committed ? failure.with({ phase: "output" }) : failure;
           subscriber.error(record.lastFailure);
         },

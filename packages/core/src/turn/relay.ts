@@ -1,81 +1,67 @@
-import { Subscriber } from "rxjs";
+import { Observable, type Subscriber } from "rxjs";
 import { asFailure, type TurnFailure } from "../failure/turn-failure.js";
 import type { Handler } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
 /** What a policy does in place of passing a notification on. A hook that throws fails the turn. */
-interface Hooks {
+export interface RelayHooks {
   readonly next?: (event: TurnEvent) => void;
   /** `next` needs only the first of a run of deltas. The others, which are most of a turn, then go straight past. */
   readonly skipsDeltas?: true;
-  /** Runs after the inner handler has let go of all that it held, so it may start another. */
+  /** Runs after the inner handler has been unsubscribed, so it may start another. */
   readonly error?: (failure: TurnFailure) => void;
   readonly complete?: () => void;
 }
 
+type Reader = (event: TurnEvent) => void;
+
+/** Marks a subscriber that `relay` made. It holds the nearest reader further out that wants every delta. */
+const DELTA_READER = Symbol("deltaReader");
+type Marked = Subscriber<TurnEvent> & { [DELTA_READER]?: Reader };
+
 /**
- * Runs a handler on behalf of `subscriber`, and cancels it when the subscriber ends.
- * It is how the built-in policies subscribe: one call an event, where an observer object costs five.
+ * Runs `handler` on behalf of `subscriber`, and cancels it when the subscriber ends. It is for a policy that keeps
+ * state while a turn runs. What has no hook is passed on, and whatever is thrown reaches `error` as a `TurnFailure`.
+ *
+ * @example new Observable((subscriber) => relay(next, turn, subscriber, { next: (event) => subscriber.next(event) }))
  */
-export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<TurnEvent>, hooks: Hooks): void {
+export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<TurnEvent>, hooks: RelayHooks): void {
   if (subscriber.closed) return;
-  const inner = new Relay(subscriber, hooks);
-  try {
-    handler(turn).subscribe(inner);
-  } catch (error) {
-    inner.error(error);
-  }
-}
+  const read = hooks.next ?? ((event: TurnEvent): void => subscriber.next(event));
+  const wantsDeltas = hooks.next !== undefined && !hooks.skipsDeltas;
+  const outerReader = (subscriber as Marked)[DELTA_READER];
+  let inner: Marked;
+  let repeatedType: string | undefined;
 
-class Relay extends Subscriber<TurnEvent> {
-  readonly #outer: Subscriber<TurnEvent>;
-  readonly #hooks: Hooks;
-  readonly #onEvent: Hooks["next"];
-  /** The nearest subscriber, this one included, that wants every delta. */
-  readonly #deltaReader: Subscriber<TurnEvent>;
-  #passingType: string | undefined;
-
-  constructor(outer: Subscriber<TurnEvent>, hooks: Hooks) {
-    super(outer);
-    this.#outer = outer;
-    this.#hooks = hooks;
-    this.#onEvent = hooks.next;
-    const outerReader = #deltaReader in outer ? outer.#deltaReader : outer;
-    this.#deltaReader = hooks.next && !hooks.skipsDeltas ? this : outerReader;
-  }
-
-  override next(event: TurnEvent): void {
-    if (this.isStopped) return;
+  const end = (notify: () => void): void => {
     try {
-      if (event.type === this.#passingType) this.#deltaReader.next(event);
-      else this.#read(event);
-    } catch (error) {
-      this.error(error);
-    }
-  }
-
-  #read(event: TurnEvent): void {
-    if (event.kind === "output" && this.#deltaReader !== this && event.type.endsWith(".delta"))
-      this.#passingType = event.type;
-    if (this.#onEvent) this.#onEvent(event);
-    else this.#outer.next(event);
-  }
-
-  protected override _error(error: unknown): void {
-    const hook = this.#hooks.error;
-    this.#end(() => (hook ? hook(asFailure(error)) : this.#outer.error(error)));
-  }
-
-  protected override _complete(): void {
-    this.#end(this.#hooks.complete ?? (() => this.#outer.complete()));
-  }
-
-  #end(notify: () => void): void {
-    try {
-      this.unsubscribe();
+      inner.unsubscribe();
       notify();
     } catch (error) {
-      this.#outer.error(error);
+      subscriber.error(error);
     }
-  }
+  };
+  const next: Reader = (event) => {
+    try {
+      if (wantsDeltas) read(event);
+      else if (event.type === repeatedType) outerReader ? outerReader(event) : subscriber.next(event);
+      else {
+        if (event.kind === "output" && event.type.endsWith(".delta")) repeatedType = event.type;
+        read(event);
+      }
+    } catch (error) {
+      inner.error(error);
+    }
+  };
+  // `subscribe` gives its subscription back too late for a handler that ends at once. This way has it from the start.
+  new Observable<TurnEvent>((own) => {
+    inner = own;
+    inner[DELTA_READER] = wantsDeltas ? next : (outerReader ?? next);
+    subscriber.add(inner);
+    handler(turn).subscribe(inner);
+  }).subscribe({
+    next,
+    error: (error) => end(() => (hooks.error ? hooks.error(asFailure(error)) : subscriber.error(error))),
+    complete: () => end(hooks.complete ?? (() => subscriber.complete())),
+  });
 }

@@ -5,7 +5,7 @@ import type { Item, TurnRequest } from "./turn-request.js";
 
 /**
  * What follows a response that ends with a steer accepted, or with a steer or an inject not yet answered. The transport
- * puts it on the turn's record before it emits the terminal event, and holds the socket until the outcome is known.
+ * puts it on the terminal event, and holds the socket until the outcome is known.
  */
 export interface Steering {
   /** Whose socket it is. A reload may since have removed it. */

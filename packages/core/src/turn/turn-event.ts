@@ -1,7 +1,9 @@
 import { JsonObject, scanFields } from "../bytes/json-object.js";
 import { TurnFailure } from "../failure/turn-failure.js";
+import type { Account } from "../ports/account.js";
 import { type EventKind, kindOf, readEventType } from "../responses/event-type.js";
 import type { HeaderMap } from "../responses/headers.js";
+import type { Steering } from "./steering.js";
 
 /** The upload has ended. A transport reports it, and the first-event timer takes it. */
 export const UPLOADED = "turnpike.uploaded";
@@ -17,8 +19,18 @@ export interface EventJson {
   readonly [field: string]: unknown;
 }
 
-/** What an event carries besides its bytes. */
-interface Extras {
+/** Where a response came from. */
+export interface Origin {
+  readonly account: Account;
+  /** As it went to account selection. */
+  readonly model: string;
+}
+
+/** What an event carries besides its bytes. A changed copy keeps them. */
+export interface EventFacts {
+  readonly origin?: Origin | undefined;
+  readonly answeredLocally?: boolean | undefined;
+  readonly steering?: Steering | undefined;
   readonly headers?: HeaderMap;
   readonly failure?: TurnFailure;
 }
@@ -28,17 +40,17 @@ export class TurnEvent {
   readonly type: string;
   readonly kind: EventKind;
   readonly bytes: Buffer;
-  readonly #extras: Extras | undefined;
+  readonly #facts: EventFacts | undefined;
   #fields: JsonObject | undefined;
   #response: JsonObject | undefined;
 
   static readonly uploaded: TurnEvent = new TurnEvent(UPLOADED, "out-of-band", EMPTY_OBJECT);
 
-  private constructor(type: string, kind: EventKind, bytes: Buffer, extras?: Extras) {
+  private constructor(type: string, kind: EventKind, bytes: Buffer, facts?: EventFacts) {
     this.type = type;
     this.kind = kind;
     this.bytes = bytes;
-    this.#extras = extras;
+    this.#facts = facts;
   }
 
   /** @throws TurnFailure when the bytes are no event. */
@@ -66,12 +78,27 @@ export class TurnEvent {
 
   /** Set on a `HEADERS` event. */
   get headers(): HeaderMap | undefined {
-    return this.#extras?.headers;
+    return this.#facts?.headers;
   }
 
   /** Set on a terminal event that stands for a failure. */
   get failure(): TurnFailure | undefined {
-    return this.#extras?.failure;
+    return this.#facts?.failure;
+  }
+
+  /** Set by `selectAccount` on the preamble and the terminal event. */
+  get origin(): Origin | undefined {
+    return this.#facts?.origin;
+  }
+
+  /** Whether the gateway made this ending itself. No upstream holds such a response, and it says nothing about one. */
+  get answeredLocally(): boolean {
+    return this.#facts?.answeredLocally === true;
+  }
+
+  /** Set on a terminal event after which a steer or an inject is still open. */
+  get steering(): Steering | undefined {
+    return this.#facts?.steering;
   }
 
   /** The event's fields, still as bytes. */
@@ -103,18 +130,26 @@ export class TurnEvent {
 
   /** A copy with these fields set, or removed where the value is `undefined`. The type cannot change. */
   with(changes: Readonly<Record<string, unknown>>): TurnEvent {
-    return new TurnEvent(this.type, this.kind, this.fields.with(changes).bytes(), this.#extras);
+    return new TurnEvent(this.type, this.kind, this.fields.with(changes).bytes(), this.#facts);
   }
 
   withResponse(response: JsonObject): TurnEvent {
     const fields = this.type === REPLY ? response : this.fields.withRaw("response", () => response.chunks());
-    const event = new TurnEvent(this.type, this.kind, fields.bytes(), this.#extras);
+    const event = new TurnEvent(this.type, this.kind, fields.bytes(), this.#facts);
     event.#response = response;
     return event;
   }
 
   withFailure(failure: TurnFailure): TurnEvent {
-    return new TurnEvent(this.type, "terminal", this.bytes, { failure });
+    return new TurnEvent(this.type, "terminal", this.bytes, { ...this.#facts, failure });
+  }
+
+  /** A copy with the same bytes that also carries these facts. */
+  withFacts(facts: EventFacts): TurnEvent {
+    const event = new TurnEvent(this.type, this.kind, this.bytes, { ...this.#facts, ...facts });
+    event.#fields = this.#fields;
+    event.#response = this.#response;
+    return event;
   }
 
   /** Parses the whole event. */

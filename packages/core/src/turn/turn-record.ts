@@ -1,9 +1,11 @@
 import type { TurnFailure } from "../failure/turn-failure.js";
-import type { Account } from "../ports/account.js";
 import type { Client } from "../ports/client.js";
-import type { Steering } from "./steering.js";
+import type { Billing } from "./billing.js";
+import type { TurnEvent } from "./turn-event.js";
 
 export const DEFAULT_MAX_SENDS = 8;
+/** However often its request is changed, a turn is sent at most this many times `maxSends`. */
+const MAX_SENDS_FACTOR = 4;
 
 /** What a transport knows of an attempt. It reports each fact as soon as it has it. */
 export interface AttemptFacts {
@@ -17,62 +19,95 @@ export interface AttemptFacts {
   upstreamRequestId?: string;
 }
 
-/** One try at a turn. Times are Unix milliseconds. */
+/** One try at a turn. Times come from `TurnRecord.now`. */
 export interface Attempt extends AttemptFacts {
   readonly accountId: string | undefined;
+  readonly billing: Billing | undefined;
+  /** It ran beside another attempt at the same turn, which had started first. */
+  readonly hedged: boolean;
   readonly startedAt: number;
   outputAt?: number;
   endedAt?: number;
+  /** Its terminal event, before any of the user's policies changed it. */
+  ending?: TurnEvent;
   failure?: TurnFailure;
 }
 
-/** The state that every copy of a turn shares, so that no policy can forget that output has gone out. */
+/**
+ * The state that every copy of a turn shares: the commit, the sends, the deadline, and the log of its attempts.
+ * Facts about one answer travel with its events instead.
+ */
 export class TurnRecord {
+  /** Unix milliseconds. */
   readonly startedAt: number = Date.now();
   readonly attempts: Attempt[] = [];
-  /** Tries so far, whatever their cause. One that failed before it reached a transport counts too. */
-  sends = 0;
   maxSends: number = DEFAULT_MAX_SENDS;
-  /** Unix milliseconds. */
+  /** On the clock of `now`. */
   deadline: number = Number.POSITIVE_INFINITY;
   lastFailure: TurnFailure | undefined;
   /** The client as it was when the turn was admitted, which may be newer than its socket. */
   client: Client | undefined;
-  /** The model that the turn's tokens count for, after any policy has renamed it. */
-  model: string | undefined;
-  /** The account that was chosen last. */
-  account: Account | undefined;
   /** Time spent waiting for an account that was full or rate-limited. */
   waitedMs = 0;
-  /** Set during such a wait, and moved back by the earlier ones. Unix milliseconds. */
+  /** Set during such a wait, and moved back by the earlier ones. On the clock of `now`. */
   waitingSince: number | undefined;
-  /** The gateway made the ending itself, so no upstream holds this response, and it says nothing about one. */
-  answeredLocally = false;
   /** A frame that was passed on changed the context in a way that history cannot repeat. */
   contextChanged = false;
-  steering: Steering | undefined;
-  /** Kept by `sessionOf`. */
-  sessionKey: string | undefined;
+  readonly #clockAtStart = performance.now();
   #committed = false;
+  #sends = 0;
+  #sendsOfEarlierRequests = 0;
+
+  /** Unix milliseconds, counted from `startedAt` on a monotonic clock, so a step of the wall clock changes no duration. */
+  now(): number {
+    return this.startedAt + Math.round(performance.now() - this.#clockAtStart);
+  }
 
   /** Whether something has happened that a second send would repeat. */
   get committed(): boolean {
     return this.#committed;
   }
 
+  /** Tries so far. One that failed before it reached a transport counts too, or a bare `retry()` could spin on it. */
+  get sends(): number {
+    return this.#sends;
+  }
+
   get canSend(): boolean {
-    return !this.#committed && this.sends < this.maxSends && Date.now() < this.deadline;
+    const allowed = Math.min(this.#sendsOfEarlierRequests + this.maxSends, MAX_SENDS_FACTOR * this.maxSends);
+    return !this.#committed && this.#sends < allowed && this.now() < this.deadline;
+  }
+
+  /** The terminal event of the attempt that answered, if one did. */
+  get ending(): TurnEvent | undefined {
+    return this.attempts.findLast(({ ending }) => ending)?.ending;
   }
 
   commit(): void {
     this.#committed = true;
   }
 
-  beginAttempt(accountId: string | undefined): Attempt {
-    const attempt: Attempt = { accountId, startedAt: Date.now() };
-    this.sends++;
+  /** Counts a send and logs it. */
+  beginAttempt(accountId: string | undefined, billing?: Billing): Attempt {
+    const attempt: Attempt = { accountId, billing, hedged: false, startedAt: this.now() };
+    this.#sends++;
     this.attempts.push(attempt);
     return attempt;
+  }
+
+  /** Makes a try that failed cost at least one send. `sendsBefore` is `sends` as the try began. */
+  countFailedTry(sendsBefore: number): void {
+    this.#sends = Math.max(this.#sends, sendsBefore + 1);
+  }
+
+  /** Takes the last send back. The caller must rule its account out for this turn, so that refunds cannot go on for ever. */
+  refundSend(): void {
+    this.#sends = Math.max(0, this.#sends - 1);
+  }
+
+  /** Gives a changed request `maxSends` of its own. */
+  renewSends(): void {
+    this.#sendsOfEarlierRequests = this.#sends;
   }
 
   /** Adds to the running attempt. */

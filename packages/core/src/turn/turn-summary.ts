@@ -4,6 +4,8 @@ import type { Call } from "./call.js";
 import type { Turn } from "./turn.js";
 import type { Attempt } from "./turn-record.js";
 
+const MAX_MODEL_LENGTH = 128;
+
 export interface Tokens {
   readonly input: number;
   /** Part of `input`. */
@@ -26,7 +28,11 @@ export interface FailureSummary {
   readonly message: string | undefined;
 }
 
-export type AttemptSummary = Readonly<Omit<Attempt, "failure" | "credentials">> & {
+export type AttemptSummary = Readonly<Omit<Attempt, "failure" | "credentials" | "billing" | "ending" | "hedged">> & {
+  /** As it went to account selection. A call that runs no model has none. */
+  readonly model?: string | undefined;
+  /** It ran beside an attempt that had started first. */
+  readonly hedged?: boolean;
   readonly failure: FailureSummary | undefined;
 };
 
@@ -38,10 +44,14 @@ export interface TurnSummary {
   readonly connectionId: Turn["connectionId"];
   readonly clientId: string;
   readonly team: string | undefined;
-  /** The account that was chosen last. */
+  /** The turn that `forkTurn` made this one from. */
+  readonly forkOf?: string | undefined;
+  /** The account that answered, or else the one that was tried last. */
   readonly accountId: string | undefined;
   /** As it went to account selection, cut to 128 characters. */
   readonly model: string;
+  /** The name that the client asked for. It differs from `model` after an alias or a fallback. */
+  readonly askedModel?: string | undefined;
   /** Unix milliseconds. */
   readonly startedAt: number;
   readonly firstOutputMs: number | undefined;
@@ -68,6 +78,12 @@ export function summarizeFailure({ blame, phase, reason, status, code, type, mes
   return { blame, phase, reason, status, code, type: asName(type), message: blame === "client" ? undefined : message };
 }
 
-export function summarizeAttempt({ failure, credentials: _private, ...facts }: Attempt): AttemptSummary {
-  return { failure: failure && summarizeFailure(failure), ...facts };
+export function summarizeAttempt(attempt: Attempt): AttemptSummary {
+  const { failure, billing, credentials: _secret, ending: _content, ...facts } = attempt;
+  return { failure: failure && summarizeFailure(failure), model: billing && summarizeModel(billing.model), ...facts };
+}
+
+export function summarizeModel(model: string): string {
+  // A slice alone would keep all of a huge name in memory, for as long as any observer keeps the summary.
+  return model.length > MAX_MODEL_LENGTH ? structuredClone(model.slice(0, MAX_MODEL_LENGTH)) : model;
 }

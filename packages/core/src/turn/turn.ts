@@ -3,6 +3,7 @@ import { NEVER, type Observable } from "rxjs";
 import type { Account } from "../ports/account.js";
 import type { Client } from "../ports/client.js";
 import type { HeaderMap } from "../responses/headers.js";
+import type { Billing } from "./billing.js";
 import { type Call, CREATE } from "./call.js";
 import type { Continuation } from "./continuation.js";
 import { Flow } from "./flow.js";
@@ -33,6 +34,8 @@ export interface Turn {
   readonly headers: HeaderMap;
   /** The session, where the client, its socket or the parent response gives one. Read it with `sessionOf`. */
   readonly session: string | undefined;
+  /** Set by `withFixedSession`. */
+  readonly sessionKey: (() => string) | undefined;
   /** The client's `stream_id`. It never goes upstream. */
   readonly lane: string | undefined;
   /**
@@ -49,6 +52,10 @@ export interface Turn {
   readonly continuation: Continuation | undefined;
   /** Set on a steered successor, which sends nothing and reads on from this socket. */
   readonly adopts: Steering | undefined;
+  /** Set by `selectAccount` on a turn that runs a model, and by `ownStoredResponses` for a background response. */
+  readonly billing: Billing | undefined;
+  /** The id of the turn that `forkTurn` made this one from. */
+  readonly forkOf: string | undefined;
 }
 
 /** A turn that has its account. */
@@ -81,6 +88,7 @@ export function createTurn(options: TurnOptions): Turn {
     connectionId,
     headers,
     session: headers["session-id"] || request.get<string>("prompt_cache_key") || connectionId,
+    sessionKey: undefined,
     lane,
     controls: options.controls ?? NEVER,
     flow: options.flow ?? new Flow(),
@@ -88,6 +96,8 @@ export function createTurn(options: TurnOptions): Turn {
     excluded: undefined,
     continuation: undefined,
     adopts,
+    billing: undefined,
+    forkOf: undefined,
     account: undefined,
     offersDeflate: undefined,
     refusedBytes: undefined,

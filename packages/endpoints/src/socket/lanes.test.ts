@@ -139,8 +139,7 @@ describe("a steered response", () => {
     const call = await gateway.call();
     const input = [{ role: "user", content: "more" }];
     const steering = { responseId: "resp_1", input, notices: new Subject(), outcome: undefined, discard: vi.fn() };
-    call.turn.record.steering = steering;
-    call.emit(created(), completed());
+    call.emit(created(), completed().withFacts({ steering }));
     await first.result;
     client.send({ type: "response.create", stream_id: "x", input: "next" });
     await settled();

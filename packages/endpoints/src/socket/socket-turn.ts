@@ -118,8 +118,13 @@ export class SocketTurn {
 
   #afterTurn(turn: Turn): void {
     turn.adopts?.discard();
-    const { steering } = turn.record;
-    if (steering && !this.#stopped) this.#follow(turn, steering);
+    const answer = this.#run?.answer;
+    // A policy may have replaced the upstream's ending, or turned it into a failure.
+    const steering = answer?.steering ?? turn.record.ending?.steering;
+    // No successor may carry on from a response that the client did not get. Its steers can only be handed back.
+    if (!answer) steering?.discard();
+    if (!answer && steering?.outcome !== "failed") this.#end(undefined);
+    else if (steering && !this.#stopped) this.#follow(turn, steering);
     else this.#end(steering);
   }
 

@@ -32,7 +32,7 @@ export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): 
           record.maxSends = maxSends;
           const expire = (): void => subscriber.error(outOfTime(record));
           // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
-          const leftMs = record.deadline - Date.now();
+          const leftMs = record.deadline - record.now();
           const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : leftMs);
           subscriber.add(() => clearTimeout(timer));
           next(turn).subscribe(subscriber);

@@ -23,8 +23,7 @@ export function emulateControls<T extends Turn = Turn>({ passedOn }: ControlOpti
       let preamble: TurnEvent | undefined;
       let interrupt: TurnRequest | undefined;
       const endInterrupted = (): void => {
-        turn.record.answeredLocally = true;
-        subscriber.next(interrupted(preamble, interrupt?.get("response_id")));
+        subscriber.next(interrupted(preamble, interrupt?.get("response_id")).withFacts({ answeredLocally: true }));
         subscriber.complete();
       };
       const onFrame = (frame: TurnRequest): void => {

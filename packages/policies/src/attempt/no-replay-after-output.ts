@@ -9,6 +9,7 @@ import {
   type Turn,
   type TurnEvent,
   TurnFailure,
+  type TurnRecord,
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 
@@ -40,7 +41,7 @@ function attemptOnce<T extends Turn>(
   holdMs: number,
 ): void {
   const { record } = turn;
-  const attempt = record.beginAttempt((turn as Partial<RoutedTurn>).account?.id);
+  const attempt = record.beginAttempt((turn as Partial<RoutedTurn>).account?.id, turn.billing);
   const { isBackground } = turn.request;
   // A client needs the id of a background response at once, to cancel it or come back to it.
   let held: TurnEvent[] | undefined = isBackground || record.committed ? undefined : [];
@@ -53,14 +54,17 @@ function attemptOnce<T extends Turn>(
   const timer = held && setTimeout(letGo, holdMs);
   subscriber.add(() => {
     clearTimeout(timer);
-    attempt.endedAt ??= Date.now();
+    attempt.endedAt ??= record.now();
   });
 
   relay(next, turn, subscriber, {
     skipsDeltas: true,
     next: (event) => {
-      if (event.kind === "output" && attempt.outputAt === undefined) claimOutput(attempt, record.attempts);
-      if (event.kind === "terminal") end(attempt, event.failure);
+      if (event.kind === "output" && attempt.outputAt === undefined) claimOutput(attempt, record);
+      if (event.kind === "terminal") {
+        attempt.ending = event;
+        end(attempt, record, event.failure);
+      }
       if (held) {
         const canWait = event.kind === "preamble" || event.kind === "out-of-band";
         if (canWait && !record.committed && held.length < MAX_HELD_EVENTS) return void held.push(event);
@@ -71,26 +75,26 @@ function attemptOnce<T extends Turn>(
     error: (failure) => {
       const mayBeRunning = isBackground && !isSureRefusal(failure);
       if (mayBeRunning) record.commit();
-      end(attempt, attempt.outputAt === undefined ? failure : failure.with({ phase: "output" }));
+      end(attempt, record, attempt.outputAt === undefined ? failure : failure.with({ phase: "output" }));
       subscriber.error(mayBeRunning ? failure.with({ mayBeRunning }) : failure);
     },
   });
 }
 
 /** A policy may race two attempts. Only the first to have output may show it. */
-function claimOutput(attempt: Attempt, attempts: readonly Attempt[]): void {
-  if (attempts.some(({ outputAt }) => outputAt !== undefined)) {
+function claimOutput(attempt: Attempt, record: TurnRecord): void {
+  if (record.attempts.some(({ outputAt }) => outputAt !== undefined)) {
     throw new TurnFailure({
       blame: "gateway",
       phase: "output",
       message: "Another attempt at this turn already has output.",
     });
   }
-  attempt.outputAt = Date.now();
+  attempt.outputAt = record.now();
 }
 
-function end(attempt: Attempt, failure: TurnFailure | undefined): void {
-  attempt.endedAt = Date.now();
+function end(attempt: Attempt, record: TurnRecord, failure: TurnFailure | undefined): void {
+  attempt.endedAt = record.now();
   if (failure) attempt.failure = failure;
 }
 

@@ -119,10 +119,6 @@ export class GuardedTurn {
   }
 
   #endRefused(failure: TurnFailure, upstreams: TurnEvent | undefined): void {
-    // No successor may carry on from a response that the client did not get. A steer can only be handed back.
-    const { record } = this.#turn;
-    record.steering?.discard();
-    if (record.steering?.outcome !== "failed") record.steering = undefined;
     this.#subscriber.next(refusedEnding(failure, upstreams));
     this.#subscriber.complete();
   }

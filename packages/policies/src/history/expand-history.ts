@@ -8,6 +8,7 @@ import {
   relay,
   type Turn,
   type TurnEvent,
+  withFixedSession,
 } from "@turnpike/core";
 import { defer, from, mergeMap, Observable } from "rxjs";
 import { History } from "./history.js";
@@ -52,9 +53,10 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
     });
 }
 
-function follow(next: Handler, turn: Turn, history: History, parent: Parent | undefined): Observable<TurnEvent> {
+function follow(next: Handler, asked: Turn, history: History, parent: Parent | undefined): Observable<TurnEvent> {
   // Without its history, a follow-up needs the parent's own socket, whatever session the client is in now.
-  if (parent && (turn.session === undefined || !isLink(parent))) turn.record.sessionKey = parent.sessionKey;
+  const joinsParent = parent && (asked.session === undefined || !isLink(parent));
+  const turn = withFixedSession(asked, joinsParent ? parent.sessionKey : undefined);
   const thread = new TurnContinuation(turn, history, parent);
   return new Observable((subscriber) =>
     relay(next, { ...turn, request: thread.request, continuation: thread }, subscriber, {
@@ -67,23 +69,23 @@ function follow(next: Handler, turn: Turn, history: History, parent: Parent | un
   );
 }
 
-function isWorthRemembering({ type }: TurnEvent, { via, request, record }: Turn): boolean {
+function isWorthRemembering({ type, origin, answeredLocally }: TurnEvent, { via, request }: Turn): boolean {
   if (type !== "response.completed" && type !== "response.incomplete") return false;
   // No follow-up can name an unstored HTTP response, and off a socket no delta can be made of it.
   return (
     via === "websocket" ||
     request.get("store") !== false ||
-    record.answeredLocally ||
-    record.account?.transport === "websocket"
+    answeredLocally ||
+    origin?.account.transport === "websocket"
   );
 }
 
 function remember(event: TurnEvent, turn: Turn, thread: TurnContinuation, history: History): void {
   const id = event.responseId;
   if (id === undefined) return;
-  const { account, steering } = turn.record;
+  const { origin, steering } = event;
   const link = thread.remember(
-    { id, accountId: account?.id, isStored: isStored(turn) },
+    { id, accountId: origin?.account.id, isStored: isStored(event, turn) },
     contentOf(event.response?.raw("output")),
   );
   if (!link) return;

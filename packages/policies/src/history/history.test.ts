@@ -65,9 +65,9 @@ describe("history", () => {
     const account = fakeAccount("a", { stores: true });
     const sent = [];
     const upstream = (turn) => {
-      turn.record.account = account;
       sent.push(turn.continuation.requestFor(turn.request, { accountId: "a" }).previousResponseId);
-      return of(TurnEvent.of({ type: "response.completed", response: { id: "r1", output: [] } }));
+      const completed = TurnEvent.of({ type: "response.completed", response: { id: "r1", output: [] } });
+      return of(completed.withFacts({ origin: { account } }));
     };
     const handler = compose(ownStoredResponses(owners), expandHistory({ owners }))(upstream);
     const say = (id, previous_response_id) =>

@@ -1,8 +1,6 @@
-import type { Turn } from "@turnpike/core";
+import type { Turn, TurnEvent } from "@turnpike/core";
 
-/** Whether the account that is serving a create keeps its response. An omitted `store` means true. */
-export function isStored({ record, request }: Turn): boolean {
-  return (
-    record.account?.stores === true && !record.answeredLocally && request.get("store") !== false && !request.isPrewarm
-  );
+/** Whether the account that sent this preamble or terminal event keeps the response. An omitted `store` means true. */
+export function isStored({ origin, answeredLocally }: TurnEvent, { request }: Turn): boolean {
+  return origin?.account.stores === true && !answeredLocally && request.get("store") !== false && !request.isPrewarm;
 }

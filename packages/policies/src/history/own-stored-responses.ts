@@ -34,27 +34,29 @@ export function ownStoredResponses(owners: OwnerStore): Policy {
 function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<TurnEvent> {
   return new Observable((subscriber) => {
     const { isBackground, model } = turn.request;
-    let writtenId: string | undefined;
     let written: Promise<void> | undefined;
     let isEnding = false;
     const seen: Seen = { isFinished: false };
     const write = (event: TurnEvent): void => {
       const id = event.responseId;
-      const accountId = turn.record.account?.id;
-      if (id === undefined || accountId === undefined || !isStored(turn) || id === writtenId) return;
-      const unbilledModel = isBackground ? (turn.record.model ?? model) : undefined;
-      writtenId = id;
-      written = owners.put(id, { clientId: turn.client.id, accountId, unbilledModel });
-      if (isBackground) countOnce(turn, owners, id, seen);
+      const accountId = event.origin?.account.id;
+      if (id === undefined || accountId === undefined || !isStored(event, turn) || id === seen.id) return;
+      seen.id = id;
+      written = owners.put(id, {
+        clientId: turn.client.id,
+        accountId,
+        unbilledModel: isBackground ? model : undefined,
+      });
     };
-    relay(next, turn, subscriber, {
+    const billed = isBackground ? { ...turn, billing: countOnce(owners, turn.client.id, model, seen) } : turn;
+    relay(next, billed, subscriber, {
       skipsDeltas: true,
       next: (event) => {
         // Starting at `response.created` lets the write run beside the stream.
         if (event.type === "response.created" || (event.kind === "terminal" && !event.failure)) write(event);
         if (event.kind !== "terminal" || !written) return subscriber.next(event);
         // The gateway made this ending, so what the upstream stored is not what the client got, and must not be followed.
-        if (turn.record.answeredLocally && writtenId) written = owners.put(writtenId, NO_OWNER);
+        if (event.answeredLocally && seen.id) written = owners.put(seen.id, NO_OWNER);
         isEnding = true;
         seen.isFinished = hasUsage(event);
         const end = (): void => {
@@ -74,18 +76,13 @@ function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): O
       if (owner?.clientId !== turn.client.id) {
         throw refusal(404, "response_not_found", `Response with id '${id}' not found.`);
       }
-      const events = next({ ...turn, continuation: pinnedTo(owner) });
-      if (owner.unbilledModel === undefined) return events;
-      const seen: Seen = { isFinished: false };
-      countOnce(turn, owners, id, seen);
-      // So that a client who leaves just before the end is charged an estimate.
-      if (turn.call.streams) turn.record.model = owner.unbilledModel;
-      return events.pipe(
+      const pinned = { ...turn, continuation: pinnedTo(owner) };
+      if (owner.unbilledModel === undefined) return next(pinned);
+      const seen: Seen = { id, isFinished: false };
+      return next({ ...pinned, billing: countOnce(owners, owner.clientId, owner.unbilledModel, seen) }).pipe(
         tap((event) => {
           if (event.kind === "preamble" || event.kind === "output") seen.skippedEvents ??= eventsBefore(event);
-          if (!hasUsage(event)) return;
-          seen.isFinished = true;
-          turn.record.model = owner.unbilledModel;
+          seen.isFinished ||= hasUsage(event);
         }),
       );
     }),

@@ -45,22 +45,22 @@ export function selectAccount(pool: AccountPool, options: SelectionOptions = {})
 
 /** A wait can end just ahead of the deadline's timer. The account would then be blamed for the last one's failure. */
 function acquireInTime(pool: AccountPool, turn: Turn): Lease | NoAccount {
-  if (Date.now() >= turn.record.deadline) throw outOfTime(turn.record);
+  if (turn.record.now() >= turn.record.deadline) throw outOfTime(turn.record);
   return pool.acquire(turn);
 }
 
 function runOn(lease: Lease, next: Handler<RoutedTurn>, turn: Turn, subscriber: Subscriber<TurnEvent>): void {
   const { account } = lease;
-  const { record } = turn;
-  record.account = account;
-  if (generates(turn.call)) record.model = turn.request.model;
+  const { model } = turn.request;
+  const origin = { account, model };
+  const billing = turn.billing ?? (generates(turn.call) ? { model } : undefined);
   subscriber.add(() => lease.end());
-  relay(next, { ...turn, account }, subscriber, {
+  relay(next, { ...turn, account, billing }, subscriber, {
     skipsDeltas: true,
     next: (event) => {
       // The slot is free before the client hears of the end, since its next turn may start at once.
       if (event.kind === "terminal") lease.end(event.failure ?? (provesHealth(event, turn) ? "completed" : undefined));
-      subscriber.next(event);
+      subscriber.next(event.kind === "preamble" || event.kind === "terminal" ? event.withFacts({ origin }) : event);
     },
     error: (failure) => {
       lease.end(failure);
@@ -69,8 +69,8 @@ function runOn(lease: Lease, next: Handler<RoutedTurn>, turn: Turn, subscriber: 
   });
 }
 
-function provesHealth({ type }: TurnEvent, { call, record }: Turn): boolean {
-  return (type === "response.completed" || type === REPLY) && generates(call) && !record.answeredLocally;
+function provesHealth({ type, answeredLocally }: TurnEvent, { call }: Turn): boolean {
+  return (type === "response.completed" || type === REPLY) && generates(call) && !answeredLocally;
 }
 
 function waitForAccount(
@@ -82,20 +82,20 @@ function waitForAccount(
   run: (lease: Lease) => void,
 ): void {
   const { record } = turn;
-  const waitingSince = Date.now() - record.waitedMs;
+  const waitingSince = record.now() - record.waitedMs;
   let timer: NodeJS.Timeout | undefined;
   record.waitingSince = waitingSince;
   let isWaiting = true;
   const stop = (): void => {
     if (!isWaiting) return;
     isWaiting = false;
-    record.waitedMs = Date.now() - waitingSince;
+    record.waitedMs = record.now() - waitingSince;
     record.waitingSince = undefined;
     clearTimeout(timer);
     stopListening();
   };
   const wait = ({ waitMs, failure }: NoAccount): void => {
-    const leftMs = waitingSince + queueMs - Date.now();
+    const leftMs = waitingSince + queueMs - record.now();
     if (waitMs === undefined || leftMs <= 0) throw failure();
     clearTimeout(timer);
     timer = setTimeout(lookAgain, Math.min(waitMs, leftMs, LOOK_AGAIN_MS));

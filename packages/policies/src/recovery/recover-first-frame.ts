@@ -60,21 +60,19 @@ class Recovery {
   }
 
   send(turn: Turn): void {
-    const { sends } = turn.record;
-    relay(this.#next, turn, this.#subscriber, { error: (failure) => this.#recover(failure, sends) });
+    relay(this.#next, turn, this.#subscriber, { error: (failure) => this.#recover(failure) });
   }
 
-  #recover(failure: TurnFailure, sendsBefore: number): void {
+  #recover(failure: TurnFailure): void {
     if (failure.reason === "all_tried") this.#startRound(this.#failures.at(-1) ?? failure);
     // The untried accounts stayed full, but one that failed before the wait may serve the turn now.
     else if (failure.reason === "busy") this.#startRound(failure);
     else if (failure.blame === "client" || failure.reason === "internal") this.#subscriber.error(failure);
-    else this.#moveOn(failure, sendsBefore);
+    else this.#moveOn(failure);
   }
 
-  #moveOn(failure: TurnFailure, sendsBefore: number): void {
+  #moveOn(failure: TurnFailure): void {
     const { record } = this.#turn;
-    record.sends = Math.max(record.sends, sendsBefore + 1);
     this.#failures.push(failure);
     const isPoolsAnswer = failure.phase === "admission" && failure.accountId === undefined;
     if (isPoolsAnswer || !record.canSend) this.#giveUp(failure);

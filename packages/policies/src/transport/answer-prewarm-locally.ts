@@ -12,7 +12,6 @@ export function answerPrewarmLocally<T extends Turn = Turn>(): Policy<T> {
   return (next) => (turn) => {
     if (turn.call.kind !== "create" || !turn.request.isPrewarm) return next(turn);
     return defer(() => {
-      turn.record.answeredLocally = true;
       const response = {
         id: `resp_local_${randomBytes(18).toString("hex")}`,
         object: "response",
@@ -30,7 +29,7 @@ export function answerPrewarmLocally<T extends Turn = Turn>(): Policy<T> {
           type: "response.completed",
           sequence_number: 1,
           response: { ...response, status: "completed", usage: NO_USAGE },
-        }),
+        }).withFacts({ answeredLocally: true }),
       );
     });
   };

@@ -26,8 +26,8 @@ export function fallBackToSse(
 ): Handler<RoutedTurn> {
   const sseThenLatch = (turn: RoutedTurn): Observable<TurnEvent> =>
     sse(turn).pipe(
-      tap(({ type }) => {
-        if (type !== "response.completed" || turn.record.answeredLocally) return;
+      tap(({ type, answeredLocally }) => {
+        if (type !== "response.completed" || answeredLocally) return;
         routes.latchedToSse.set(turn.account.route.key, true, latchMs);
       }),
     );

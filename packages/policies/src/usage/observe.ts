@@ -6,6 +6,7 @@ import {
   relay,
   summarizeAttempt,
   summarizeFailure,
+  summarizeModel,
   type Tokens,
   type Turn,
   type TurnEvent,
@@ -14,11 +15,8 @@ import {
   type TurnSummary,
 } from "@turnpike/core";
 import { Observable } from "rxjs";
-import { claimOf } from "./count-once.js";
 import { estimateTokens, NO_TOKENS, reportedTokens } from "./count-tokens.js";
 import { costOf, type Prices, priceOf } from "./prices.js";
-
-const MAX_MODEL_LENGTH = 128;
 
 export interface ObserveOptions {
   readonly observers: readonly TurnObserver[];
@@ -68,7 +66,8 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
           tell((observer) => observer.ended(counted, turn));
           tellClient?.();
         };
-        const claimed = summary.tokens.total > 0 ? claimOf(turn)?.(summary.tokens, summary.estimated) : undefined;
+        const claim = turn.record.attempts.at(-1)?.billing?.claim;
+        const claimed = summary.tokens.total > 0 ? claim?.(summary.tokens, summary.estimated) : undefined;
         if (claimed) {
           claimed.then(
             (tokens) => report(withTokens(summary, tokens, prices)),
@@ -86,7 +85,7 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
         next: (event) => {
           if (hasEnded) return;
           if (event.kind === "output") {
-            progress.outputAt ??= Date.now();
+            progress.outputAt ??= turn.record.now();
             progress.outputEvents++;
             progress.outputBytes += event.bytes.length;
           }
@@ -116,7 +115,8 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
   const { record } = turn;
   const { terminal, failure, outputAt } = progress;
   const client = record.client ?? turn.client;
-  const model = record.model ?? turn.request.model;
+  const last = record.attempts.at(-1);
+  const model = last?.billing?.model ?? terminal?.origin?.model ?? turn.request.model;
   const price = priceOf(prices, model);
   const { tokens, estimated } = tokensOf(turn, progress);
   const ending = terminal?.type === "response.incomplete" ? "incomplete" : "completed";
@@ -127,13 +127,14 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
     connectionId: turn.connectionId,
     clientId: client.id,
     team: client.team,
-    accountId: record.account?.id,
-    // A slice alone would keep all of a huge name in memory, for as long as any observer keeps the summary.
-    model: model.length > MAX_MODEL_LENGTH ? structuredClone(model.slice(0, MAX_MODEL_LENGTH)) : model,
+    forkOf: turn.forkOf,
+    accountId: terminal?.origin?.account.id ?? failure?.accountId ?? last?.accountId,
+    model: summarizeModel(model),
+    askedModel: summarizeModel(turn.request.model),
     startedAt: record.startedAt,
     firstOutputMs: outputAt === undefined ? undefined : outputAt - record.startedAt,
     waitedMs: record.waitedMs,
-    durationMs: Date.now() - record.startedAt,
+    durationMs: record.now() - record.startedAt,
     outcome: failure ? "failed" : terminal ? ending : "cancelled",
     failure: failure && summarizeFailure(failure),
     attempts: record.attempts.map(summarizeAttempt),
@@ -149,11 +150,11 @@ function withTokens(summary: TurnSummary, tokens: Tokens, prices: Prices): TurnS
 }
 
 function tokensOf({ record, request, call }: Turn, progress: Progress): { tokens: Tokens; estimated: boolean } {
+  const last = record.attempts.at(-1);
   // To fetch a response again costs nothing, unless its tokens were still to be counted.
-  const counts = generates(call) || record.model !== undefined;
+  const counts = generates(call) || last?.billing !== undefined;
   const reported = counts && progress.terminal ? reportedTokens(progress.terminal) : undefined;
   if (reported) return { tokens: reported, estimated: false };
-  const last = record.attempts.at(-1);
   // A background response is counted when a call shows its usage, so until then only output that was read is estimated.
   const ranUnseen = generates(call) && !request.isBackground && last?.bodyBytes !== undefined && !last.failure;
   const modelRan = last?.outputAt !== undefined || ranUnseen;
