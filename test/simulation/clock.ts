@@ -47,7 +47,7 @@ export class Clock {
   }
 
   #install(seed: number): () => void {
-    const real = { setTimeout, setInterval, clearTimeout, clearInterval };
+    const real = { setTimeout, setInterval, clearTimeout, clearInterval, performance };
     const [now, random, stackTraceLimit] = [Date.now, Math.random, Error.stackTraceLimit];
     const clear = (task: Task): void => {
       const index = this.#tasks.indexOf(task);
@@ -58,6 +58,7 @@ export class Clock {
       setInterval: (run: () => void, delayMs: number) => this.#add("interval", run, Math.max(1, delayMs)),
       clearTimeout: clear,
       clearInterval: clear,
+      performance: { now: () => this.now - START },
     });
     let state = seed;
     Date.now = () => this.now;

@@ -41,6 +41,7 @@ export interface TurnSummary {
   readonly id: string;
   readonly call: Call["kind"];
   readonly via: Turn["via"];
+  readonly dialect?: Turn["dialect"];
   readonly connectionId: Turn["connectionId"];
   readonly clientId: string;
   readonly team: string | undefined;

@@ -28,6 +28,8 @@ export interface Turn {
   readonly client: Client;
   /** How the client is connected. */
   readonly via: "websocket" | "http";
+  /** The API that the client speaks. Its request has been translated to Responses already. Default: `responses`. */
+  readonly dialect: string;
   /** The client's WebSocket, by the `x-request-id` of its handshake. It is the session when the client names none. */
   readonly connectionId: string | undefined;
   /** The client's headers that may cross the gateway. */
@@ -68,7 +70,9 @@ export interface RoutedTurn extends Turn {
 }
 
 export type TurnOptions = Pick<Turn, "request" | "client"> &
-  Partial<Pick<Turn, "id" | "call" | "via" | "connectionId" | "headers" | "lane" | "controls" | "flow" | "adopts">>;
+  Partial<
+    Pick<Turn, "id" | "call" | "via" | "dialect" | "connectionId" | "headers" | "lane" | "controls" | "flow" | "adopts">
+  >;
 
 export function newRequestId(): string {
   return `req_${randomUUID()}`;
@@ -85,6 +89,7 @@ export function createTurn(options: TurnOptions): Turn {
     request,
     client,
     via: options.via ?? "http",
+    dialect: options.dialect ?? "responses",
     connectionId,
     headers,
     session: headers["session-id"] || request.get<string>("prompt_cache_key") || connectionId,

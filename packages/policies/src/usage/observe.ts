@@ -124,6 +124,7 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
     id: turn.id,
     call: turn.call.kind,
     via: turn.via,
+    dialect: turn.dialect,
     connectionId: turn.connectionId,
     clientId: client.id,
     team: client.team,
