@@ -43,7 +43,7 @@ export type { Continuation, Peer } from "./turn/continuation.js";
 export { Flow } from "./turn/flow.js";
 export { guardResend } from "./turn/guard-resend.js";
 export { type RelayHooks, relay } from "./turn/relay.js";
-export { sessionOf, withFixedSession } from "./turn/session.js";
+export { sessionOf, socketKeyOf, withFixedSession } from "./turn/session.js";
 export { injectFailed, type Steering, steerFailed } from "./turn/steering.js";
 export {
   createTurn,

@@ -6,7 +6,7 @@ import {
   type Limits,
   type Route,
   type RoutedTurn,
-  sessionOf,
+  socketKeyOf,
   type Timeouts,
   TurnEvent,
   upstreamBody,
@@ -54,10 +54,7 @@ function send(
   const { route } = account;
   const { fingerprint } = credentials;
   const terms: SocketTerms = { route, fingerprint, pingMs: timeouts.pingMs, maxEventBytes: limits.maxMessageBytes };
-  const lease = sockets.lease(
-    JSON.stringify([sessionOf(turn), turn.headers["thread-id"], turn.lane, account.id]),
-    terms,
-  );
+  const lease = sockets.lease(`${socketKeyOf(turn)}\n${account.id}`, terms);
   // Until the request is on its way, however the turn ends, the socket is as good as it was.
   let isSent = false;
   subscriber.add(() => isSent || lease.release());

@@ -1,3 +1,4 @@
+import { joinBytes } from "./json-object.js";
 import { OPEN_ARRAY, Scanner } from "./scanner.js";
 
 const OPEN = Buffer.from("[");
@@ -35,4 +36,10 @@ export function arrayOf(parts: Iterable<Buffer>): Buffer[] {
   }
   chunks.push(CLOSE);
   return chunks;
+}
+
+/** Undoes `arrayOf` without copying. Pieces that were cut in some other way are joined into one part. */
+export function partsOf(pieces: readonly Buffer[]): Buffer[] {
+  if (pieces[0] === OPEN) return pieces.filter((piece) => piece !== OPEN && piece !== COMMA && piece !== CLOSE);
+  return [contentOf(joinBytes(pieces))];
 }

@@ -81,6 +81,11 @@ export class JsonObject {
     return span && source.subarray(span.valueStart, span.end);
   }
 
+  /** The same in the pieces that it is made of, so nothing is copied. An absent field has none. */
+  rawPieces(key: string): readonly Buffer[] {
+    return this.#fields.edits.get(key)?.() ?? (this.has(key) ? [this.raw(key) as Buffer] : []);
+  }
+
   /** A field that holds an object, still as bytes. */
   object(key: string): JsonObject | undefined {
     return innerObject(this.raw(key));
@@ -110,7 +115,7 @@ export class JsonObject {
     const sameSource = other.#fields.source === this.#fields.source;
     for (const key of keys) {
       if (sameSource && !other.#fields.edits.has(key)) edits.delete(key);
-      else edits.set(key, other.has(key) ? () => [other.raw(key) as Buffer] : undefined);
+      else edits.set(key, other.has(key) ? () => other.rawPieces(key) : undefined);
     }
     return this.#edited(edits);
   }

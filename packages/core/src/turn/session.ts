@@ -13,13 +13,24 @@ const MAX_NAME_LENGTH = 128;
  */
 export function sessionOf({ sessionKey, client, session, request }: Turn): string {
   if (sessionKey) return sessionKey();
-  const name = session ?? hashOpening(request);
-  return JSON.stringify([client.id, name.length > MAX_NAME_LENGTH ? hash("sha1", name) : name]);
+  return JSON.stringify([client.id, shortened(session ?? hashOpening(request))]);
 }
 
 /** A copy whose session stays the same whatever becomes of its request: `key`, or else the one that it has now. */
 export function withFixedSession<T extends Turn>(turn: T, key?: string): T {
   return { ...turn, sessionKey: () => (key ??= sessionOf(turn)) };
+}
+
+/**
+ * Turns with the same key share an upstream socket on each account. A socket knows only its last response, so each
+ * lane and each `thread-id`, such as a sub-agent's, has its own.
+ */
+export function socketKeyOf(turn: Turn): string {
+  return `${sessionOf(turn)}\n${turn.lane ?? ""}\n${shortened(turn.headers["thread-id"] ?? "")}`;
+}
+
+function shortened(name: string): string {
+  return name.length > MAX_NAME_LENGTH ? hash("sha1", name) : name;
 }
 
 /** The instructions and the input through the first user message, which later turns repeat. */

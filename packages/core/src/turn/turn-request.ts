@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { arrayOf, elementsOf } from "../bytes/json-list.js";
+import { arrayOf, contentOf, elementsIn, partsOf } from "../bytes/json-list.js";
 import { type JsonFields, JsonObject, scanFields } from "../bytes/json-object.js";
 import { refusal } from "../failure/turn-failure.js";
 
@@ -93,13 +93,22 @@ export class TurnRequest extends JsonObject {
   }
 
   /**
+   * The input as runs of whole items with commas between them. Prefer it for a search: it copies nothing, where
+   * `rawInput` joins a conversation that was rebuilt from history.
+   */
+  inputParts(): Buffer[] {
+    const pieces = this.rawPieces("input");
+    return pieces[0]?.[0] === QUOTE ? [contentOf(this.rawInput())] : partsOf(pieces);
+  }
+
+  /**
    * A copy with each input item replaced by what `change` returns, or dropped for `undefined`.
    * An item that is returned as it is keeps its bytes, so return a new object to change one.
    */
   mapInput(change: (item: Item) => Item | undefined): this {
     const parts: Buffer[] = [];
     let changed = false;
-    for (const bytes of elementsOf(this.rawInput())) {
+    for (const bytes of this.inputParts().flatMap((part) => [...elementsIn(part)])) {
       const item: Item = JSON.parse(String(bytes));
       const result = change(item);
       changed ||= result !== item;

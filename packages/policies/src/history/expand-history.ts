@@ -6,6 +6,7 @@ import {
   type Policy,
   parentNotFound,
   relay,
+  socketKeyOf,
   type Turn,
   type TurnEvent,
   withFixedSession,
@@ -14,7 +15,7 @@ import { defer, from, mergeMap, Observable } from "rxjs";
 import { History } from "./history.js";
 import { isStored } from "./is-stored.js";
 import { isLink, type Parent } from "./remembered-response.js";
-import { TurnContinuation, threadOf } from "./turn-continuation.js";
+import { TurnContinuation } from "./turn-continuation.js";
 
 export interface HistoryOptions {
   readonly history?: History;
@@ -45,7 +46,7 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
       if (call.kind === "delete" && call.responseId) history.forget(client.id, call.responseId);
       if (!hasInput(call)) return next(turn);
       const parentId = turn.request.previousResponseId;
-      const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => threadOf(turn));
+      const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => socketKeyOf(turn));
       if (parentId === undefined || parent?.isStored === false) return follow(next, turn, history, parent);
       return from(storedParent(client.id, parentId, parent)).pipe(
         mergeMap((stored) => follow(next, turn, history, stored)),

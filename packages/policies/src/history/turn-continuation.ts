@@ -5,6 +5,7 @@ import {
   type Peer,
   parentNotFound,
   sessionOf,
+  socketKeyOf,
   type Turn,
   type TurnRequest,
 } from "@turnpike/core";
@@ -105,7 +106,7 @@ export class TurnContinuation implements Continuation {
       accountId,
       isStored,
       sessionKey,
-      thread: threadOf(this.#turn),
+      thread: socketKeyOf(this.#turn),
       parent: parent ?? extension?.parent,
       echo: extension?.echo,
       input: extension?.added ?? this.#input,
@@ -123,7 +124,7 @@ export class TurnContinuation implements Continuation {
     if (this.#resent) return this.#resent;
     const { client, request } = this.#turn;
     const settings = digestSettings(request);
-    const head = this.#history.head(client.id, threadOf(this.#turn));
+    const head = this.#history.head(client.id, socketKeyOf(this.#turn));
     this.#resent = {
       settings,
       extension: head?.settings === settings ? findExtension(head, this.#input) : undefined,
@@ -134,7 +135,7 @@ export class TurnContinuation implements Continuation {
   /** The id alone does not tell: some upstreams use the same ones on each account, or on each socket. */
   #lastMade(peer: Peer, parent: Parent): boolean {
     if (peer.lastResponseId !== parent.id || peer.accountId !== (parent.accountId ?? peer.accountId)) return false;
-    return !isLink(parent) || parent.thread === threadOf(this.#turn);
+    return !isLink(parent) || parent.thread === socketKeyOf(this.#turn);
   }
 
   #holds(peer: Peer, parent: Parent): boolean {
@@ -142,9 +143,4 @@ export class TurnContinuation implements Continuation {
     // Steering input that waits for a follow-up is on the socket, and not in the stored response.
     return parent.isStored && peer.accountId === parent.accountId && !(isLink(parent) && parent.queued);
   }
-}
-
-/** Names the line of turns that share an upstream socket. */
-export function threadOf(turn: Turn): string {
-  return `${sessionOf(turn)}\n${turn.lane ?? ""}\n${turn.headers["thread-id"]?.slice(0, 128) ?? ""}`;
 }
