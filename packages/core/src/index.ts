@@ -2,6 +2,8 @@ export { addPiece } from "./bytes/add-piece.js";
 export { inPieces, PIECE_BYTES } from "./bytes/in-pieces.js";
 export { arrayOf, contentOf, elementsIn, elementsOf } from "./bytes/json-list.js";
 export { JsonObject, joinBytes } from "./bytes/json-object.js";
+export { type JsonKind, JsonTree } from "./bytes/json-tree.js";
+export { scanRequest } from "./bytes/scan-request.js";
 export { ChurnMap } from "./churn-map.js";
 export { classifyEvent, classifyHandshake, classifyNetworkError, classifyResponse } from "./failure/classify.js";
 export { type RenderedFailure, renderFailure } from "./failure/render.js";
@@ -18,6 +20,14 @@ export { parseDurationMs } from "./failure/upstream-signal.js";
 export type { Account, Credentials, QuotaWindow, Route } from "./ports/account.js";
 export type { AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
 export type { Budget, Client, Price } from "./ports/client.js";
+export {
+  type Dialect,
+  type DialectRequest,
+  RESPONSES,
+  type ReplyOutput,
+  type ReplyWriter,
+  type Translation,
+} from "./ports/dialect.js";
 export { hashKey } from "./ports/hash-key.js";
 export type { Logger } from "./ports/logger.js";
 export { memoryMap } from "./ports/memory-map.js";

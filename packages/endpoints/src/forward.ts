@@ -5,7 +5,8 @@ const CODEX_ONLY = /^(codex\.|response\.metadata$|responsesapi\.websocket_timing
 const FOR_NO_ONE = /^(turnpike\.|codex\.rate_limits$)/;
 
 export interface EventSink {
-  event(event: TurnEvent): void;
+  /** Returns whether the client is sent anything for it: a dialect may hold an event back, or have no use for it. */
+  event(event: TurnEvent): boolean;
   /** Takes the upstream's response headers, already filtered. */
   headers(headers: HeaderMap): void;
   /** Whether headers would still reach the client as those of an HTTP reply. */
@@ -16,8 +17,7 @@ export interface EventSink {
 export function forward(event: TurnEvent, turn: Turn, sink: EventSink): boolean {
   const isOrdinary = event.kind !== "out-of-band" && isAboutResponse(event.type);
   const visible = isOrdinary ? event : screen(event, turn, sink);
-  if (visible) sink.event(visible);
-  return visible !== undefined;
+  return visible !== undefined && sink.event(visible);
 }
 
 let lastOrdinaryType = "response.output_text.delta";

@@ -3,6 +3,7 @@ import {
   type Client,
   DEFAULT_LIMITS,
   DEFAULT_TIMEOUTS,
+  type Dialect,
   type Handler,
   type Limits,
   type Logger,
@@ -28,6 +29,8 @@ export interface EndpointOptions {
   readonly authenticate: (request: { headers: IncomingHttpHeaders }) => Client | Promise<Client>;
   /** What differs from the defaults. For settings that change, a function: it is called often, so let it build nothing. */
   readonly settings?: PartialSettings | (() => EndpointSettings);
+  /** APIs to serve over HTTP besides Responses. The first that claims a request gets it. Default: none. */
+  readonly dialects?: readonly Dialect[];
   /** Hears of the gateway's own faults, such as a policy that throws. Default: the console. */
   readonly logger?: Logger;
 }
@@ -36,12 +39,17 @@ export interface FullOptions extends Required<EndpointOptions> {
   readonly settings: () => EndpointSettings;
 }
 
-export function withDefaults({ handler, authenticate, settings = {}, logger = console }: EndpointOptions): FullOptions {
-  if (typeof settings === "function") return { handler, authenticate, settings, logger };
+export function withDefaults({
+  settings = {},
+  dialects = [],
+  logger = console,
+  ...given
+}: EndpointOptions): FullOptions {
+  if (typeof settings === "function") return { ...given, settings, dialects, logger };
   const fixed = {
     timeouts: { ...DEFAULT_TIMEOUTS, ...settings.timeouts },
     limits: { ...DEFAULT_LIMITS, ...settings.limits },
     origins: settings.origins ?? [],
   };
-  return { handler, authenticate, settings: () => fixed, logger };
+  return { ...given, settings: () => fixed, dialects, logger };
 }

@@ -40,9 +40,14 @@ export function routeCall(method: string | undefined, url = ""): Call {
   throw refusal(404, "not_found", "There is no such endpoint. The base URL ends in /v1, and turns go to /responses.");
 }
 
+/** A URL's path, less its prefix and its query. */
+export function pathOf(url = ""): string {
+  return TARGET.exec(url)?.[1] ?? "";
+}
+
 /** @throws TurnFailure (404) unless the URL takes a WebSocket. */
 export function routeUpgrade(url = ""): void {
-  if (TARGET.exec(url)?.[1] === "/responses") return;
+  if (pathOf(url) === "/responses") return;
   throw refusal(404, "not_found", "There is no WebSocket at this path. Connect to /v1/responses.");
 }
 

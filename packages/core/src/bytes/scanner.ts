@@ -8,6 +8,13 @@ export interface Span {
   readonly end: number;
 }
 
+/** Hears where each value lies, in the order of their first bytes. */
+export interface ValueListener {
+  /** `keyStart` is 0 for an element of an array. What it returns is given to `closed`. */
+  opened(start: number, keyStart: number): number;
+  closed(token: number, end: number): void;
+}
+
 export const DEFAULT_MAX_JSON_DEPTH = 256;
 
 const QUOTE = 0x22;
@@ -31,17 +38,24 @@ export class Scanner {
   readonly #words: DataView;
   readonly #maxDepth: number;
   readonly #maxValues: number;
+  readonly #listener: ValueListener | undefined;
   /** Start and end of each key of the objects that are open, up to `#keyCount`. */
   readonly #keys: number[] = [];
   #keyCount = 0;
   #escapes = 0;
   #values = 1;
 
-  constructor(bytes: Buffer, maxDepth: number = DEFAULT_MAX_JSON_DEPTH, maxValues: number = Infinity) {
+  constructor(
+    bytes: Buffer,
+    maxDepth: number = DEFAULT_MAX_JSON_DEPTH,
+    maxValues: number = Infinity,
+    listener?: ValueListener,
+  ) {
     this.#bytes = bytes;
     this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.#maxDepth = maxDepth;
     this.#maxValues = maxValues;
+    this.#listener = listener;
   }
 
   /** Visits each member of the object that fills the bytes. */
@@ -68,6 +82,14 @@ export class Scanner {
   text(start: number, end: number): string {
     const inner = this.#bytes.toString("utf8", start + 1, end - 1);
     return inner.includes("\\") ? JSON.parse(`"${inner}"`) : inner;
+  }
+
+  #innerValue(at: number, depth: number, keyStart: number): number {
+    if (!this.#listener) return this.#value(at, depth);
+    const token = this.#listener.opened(at, keyStart);
+    const end = this.#value(at, depth);
+    this.#listener.closed(token, end);
+    return end;
   }
 
   #value(at: number, depth: number): number {
@@ -106,7 +128,7 @@ export class Scanner {
       const colon = this.#skipSpace(keyEnd);
       if (bytes[colon] !== COLON) this.#fail('":"', colon);
       const valueStart = this.#skipSpace(colon + 1);
-      const end = this.#value(valueStart, depth);
+      const end = this.#innerValue(valueStart, depth, at);
       visit?.({ start: at, keyEnd, valueStart, end });
       at = this.#skipSpace(end);
       if (bytes[at] === CLOSE_OBJECT) break;
@@ -123,7 +145,7 @@ export class Scanner {
     let at = this.#enter(open, depth);
     if (bytes[at] === CLOSE_ARRAY) return at + 1;
     for (;;) {
-      at = this.#skipSpace(this.#value(at, depth));
+      at = this.#skipSpace(this.#innerValue(at, depth, 0));
       if (bytes[at] === CLOSE_ARRAY) return at + 1;
       if (bytes[at] !== COMMA) this.#fail('"," or "]"', at);
       at = this.#skipSpace(at + 1);

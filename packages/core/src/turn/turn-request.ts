@@ -1,6 +1,6 @@
-import { isUtf8 } from "node:buffer";
 import { arrayOf, contentOf, elementsIn, partsOf } from "../bytes/json-list.js";
 import { type JsonFields, JsonObject, scanFields } from "../bytes/json-object.js";
+import { scanRequest } from "../bytes/scan-request.js";
 import { refusal } from "../failure/turn-failure.js";
 
 /** One item of a request's `input` or a response's `output`. */
@@ -10,9 +10,6 @@ export interface Item {
   readonly [field: string]: unknown;
 }
 
-/** Parsed, a value of three bytes takes sixty, so the limit on size alone would let one request exhaust the heap. */
-const MAX_VALUES = 1_000_000;
-const BYTE_ORDER_MARK = 0xefbbbf;
 const QUOTE = 0x22;
 const USER_MESSAGE_START = Buffer.from('[{"role":"user","content":');
 const USER_MESSAGE_END = Buffer.from("}]");
@@ -44,15 +41,7 @@ export class TurnRequest extends JsonObject {
 
   /** @throws TurnFailure (400) for malformed JSON, or JSON that an upstream might read otherwise than a policy does. */
   static fromBytes(bytes: Buffer, maxDepth?: number): TurnRequest {
-    if (!isUtf8(bytes))
-      throw refusal(400, "invalid_json", "The request is not valid UTF-8. Send JSON encoded as UTF-8.");
-    const hasMark = bytes.length > 3 && bytes.readUIntBE(0, 3) === BYTE_ORDER_MARK;
-    let fields: JsonFields;
-    try {
-      fields = scanFields(hasMark ? bytes.subarray(3) : bytes, maxDepth, MAX_VALUES);
-    } catch (error) {
-      throw refusal(400, "invalid_json", `The request is not valid JSON: ${(error as Error).message}.`);
-    }
+    const fields = scanRequest(bytes, maxDepth, scanFields);
     refuseAmbiguity(fields);
     return new TurnRequest(fields);
   }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { NEVER, type Observable } from "rxjs";
 import type { Account } from "../ports/account.js";
 import type { Client } from "../ports/client.js";
+import { RESPONSES } from "../ports/dialect.js";
 import type { HeaderMap } from "../responses/headers.js";
 import type { Billing } from "./billing.js";
 import { type Call, CREATE } from "./call.js";
@@ -89,7 +90,7 @@ export function createTurn(options: TurnOptions): Turn {
     request,
     client,
     via: options.via ?? "http",
-    dialect: options.dialect ?? "responses",
+    dialect: options.dialect ?? RESPONSES,
     connectionId,
     headers,
     session: headers["session-id"] || request.get<string>("prompt_cache_key") || connectionId,

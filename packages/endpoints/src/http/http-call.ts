@@ -3,12 +3,11 @@ import {
   asFailure,
   type Call,
   type Client,
-  CREATE_IN_BACKGROUND,
   createTurn,
   hasInput,
   newRequestId,
+  type Translation,
   type TurnFailure,
-  TurnRequest,
 } from "@turnpike/core";
 import { readBody } from "../body/read-body.js";
 import type { Connection, Connections } from "../limits/connections.js";
@@ -17,11 +16,12 @@ import { noteAuthenticated } from "../limits/unauthenticated.js";
 import { shuttingDown } from "../refusals.js";
 import { routeCall } from "../routes.js";
 import { TurnRun } from "../turn-run.js";
+import { type ChosenDialect, chooseDialect } from "./choose-dialect.js";
 import { corsHeaders, preflightHeaders } from "./cors.js";
 import { HttpReply } from "./http-reply.js";
 import type { HttpRequest, HttpResponse } from "./messages.js";
 
-const NO_BODY = TurnRequest.of({});
+const NO_BODY = Buffer.from("{}");
 /** A client that is still sending would see a reset, not its refusal, if the connection closed at once. */
 const LINGER_MS = 5000;
 
@@ -31,6 +31,7 @@ export class HttpCall {
   readonly #connections: Connections;
   readonly #request: HttpRequest;
   readonly #response: HttpResponse;
+  readonly #chosen: ChosenDialect;
   readonly #reply: HttpReply;
   #connection: Connection | undefined;
   #lease: Lease | undefined;
@@ -43,12 +44,14 @@ export class HttpCall {
     this.#request = request;
     this.#response = response;
     const stallMs = (): number => connections.options.settings().timeouts.idleMs;
-    this.#reply = new HttpReply(response, { "x-request-id": this.#id }, stallMs);
+    this.#chosen = chooseDialect(connections.options.dialects, request);
+    this.#reply = new HttpReply(response, this.#id, this.#chosen.dialect, stallMs);
   }
 
   /** Never rejects. A caller in this process is `known`, and shows no key. */
   async serve(known?: Client): Promise<void> {
-    const { method, url, headers } = this.#request;
+    const { method, headers } = this.#request;
+    const { dialect, url } = this.#chosen;
     const connections = this.#connections;
     if (this.#response.destroyed) return;
     this.#response.on("close", () => this.#close());
@@ -65,9 +68,11 @@ export class HttpCall {
       noteAuthenticated(this.#request.socket);
       const lease = this.#enter(client);
       const settings = connections.options.settings();
-      const body = hasInput(call) ? await readBody(this.#request, settings, lease) : undefined;
+      const body = hasInput(call) ? await readBody(this.#request, settings, lease) : NO_BODY;
       if (this.#over) return;
-      this.#start(call, client, body ? TurnRequest.fromBytes(body, settings.limits.maxJsonDepth) : NO_BODY);
+      const { maxJsonDepth } = settings.limits;
+      const translation = await dialect.translate({ id: this.#id, call, headers, body, maxJsonDepth });
+      if (!this.#over) this.#start(call, client, translation);
     } catch (error) {
       this.#refuse(asFailure(error));
     }
@@ -96,13 +101,12 @@ export class HttpCall {
     return this.#lease;
   }
 
-  #start(routed: Call, client: Client, request: TurnRequest): void {
-    const reply = this.#reply;
-    const isCreate = routed.kind === "create";
-    reply.streams = isCreate ? request.get("stream") === true : routed.streams;
-    const call = isCreate && !reply.streams && request.isBackground ? CREATE_IN_BACKGROUND : routed;
-    const turn = createTurn({ id: this.#id, call, request, client, headers: allowedFromClient(this.#request.headers) });
-    this.#run = new TurnRun(this.#connections, turn, reply);
+  #start(routed: Call, client: Client, translation: Translation): void {
+    const { request, call = routed } = translation;
+    const headers = allowedFromClient({ ...this.#request.headers, ...translation.headers });
+    const turn = createTurn({ id: this.#id, call, request, client, headers, dialect: this.#chosen.dialect.name });
+    this.#reply.open(translation);
+    this.#run = new TurnRun(this.#connections, turn, this.#reply);
     this.#run.start();
   }
 
@@ -113,7 +117,7 @@ export class HttpCall {
     if (failure.status === 405 && failure.headers) this.#reply.headers(failure.headers);
     // So that the client's next try is on a new connection, which may lead to another replica.
     if (this.#connections.draining) this.#reply.headers({ connection: "close" });
-    this.#reply.fail(this.#connections.report(failure, this.#id), this.#id);
+    this.#reply.refuse(this.#connections.report(failure, this.#id));
   }
 
   #close(): void {

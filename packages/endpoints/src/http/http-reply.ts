@@ -1,9 +1,17 @@
 import type { OutgoingHttpHeaders } from "node:http";
-import { classifyEvent, type Flow, type HeaderMap, REPLY, type RenderedFailure, type TurnEvent } from "@turnpike/core";
+import type {
+  Dialect,
+  Flow,
+  HeaderMap,
+  RenderedFailure,
+  ReplyOutput,
+  ReplyWriter,
+  Translation,
+  TurnEvent,
+} from "@turnpike/core";
 import { Outbox } from "../outbox.js";
 import type { TurnSink } from "../turn-run.js";
 import type { HttpResponse } from "./messages.js";
-import { addSse } from "./sse.js";
 
 const STREAM_HEADERS = {
   "content-type": "text/event-stream; charset=utf-8",
@@ -12,18 +20,26 @@ const STREAM_HEADERS = {
   "x-accel-buffering": "no",
 };
 
-/** One HTTP reply, as events or as JSON. Its head waits for the first event, so that an early failure has a status. */
-export class HttpReply implements TurnSink {
-  /** Whether the client asked for events. */
-  streams = false;
+/**
+ * One HTTP reply. It hands a turn's events to the dialect's writer, and sends what that writes.
+ * Its head waits for the first bytes, so that an early failure has a status.
+ */
+export class HttpReply implements TurnSink, ReplyOutput {
   readonly #response: HttpResponse;
+  readonly #requestId: string;
+  readonly #dialect: Dialect;
   readonly #headers: OutgoingHttpHeaders;
   readonly #outbox: Outbox;
-  #begun = false;
+  /** Gone once the reply has ended, which a writer may decide before its turn is over. */
+  #writer: ReplyWriter | undefined;
+  #hasBegun = false;
+  #hasWritten = false;
 
-  constructor(response: HttpResponse, headers: OutgoingHttpHeaders, stallMs: () => number) {
+  constructor(response: HttpResponse, requestId: string, dialect: Dialect, stallMs: () => number) {
     this.#response = response;
-    this.#headers = headers;
+    this.#requestId = requestId;
+    this.#dialect = dialect;
+    this.#headers = { "x-request-id": requestId };
     this.#outbox = new Outbox(response, stallMs);
   }
 
@@ -31,31 +47,56 @@ export class HttpReply implements TurnSink {
     return this.#outbox.flow;
   }
 
+  get hasBegun(): boolean {
+    return this.#hasBegun;
+  }
+
   get takesHeaders(): boolean {
-    return !this.#begun;
+    return !this.#hasBegun;
   }
 
-  headers(headers: HeaderMap): void {
-    if (!this.#begun) Object.assign(this.#headers, headers);
+  /** Call before the turn starts. */
+  open(translation: Translation): void {
+    this.#writer = translation.reply(this);
   }
 
-  event(event: TurnEvent): void {
-    if (!this.streams) return;
-    this.#add(event);
-    this.#outbox.send();
+  event(event: TurnEvent): boolean {
+    this.#hasWritten = false;
+    this.#writer?.event(event);
+    if (this.#hasWritten) this.#outbox.send();
+    return this.#hasWritten;
   }
 
-  /** @throws TurnFailure when the event holds no response to give. */
   finish(terminal: TurnEvent): void {
-    if (terminal.type === REPLY && !this.#begun) this.#json(200, terminal.bytes);
-    else if (terminal.type === REPLY || terminal.type === "error") throw classifyEvent(terminal);
-    else if (this.streams) this.#endStream(terminal);
-    else this.#json(200, responseOf(terminal));
+    this.#writer?.finish(terminal);
   }
 
   fail(failure: RenderedFailure, responseId: string): void {
-    if (this.#begun) this.#endStream(failure.streamEnd(responseId));
-    else this.#json(failure.status, Buffer.from(JSON.stringify(failure.body)), failure.headers);
+    this.#writer?.fail(failure, responseId);
+  }
+
+  headers(headers: HeaderMap): void {
+    if (!this.#hasBegun) Object.assign(this.#headers, headers);
+  }
+
+  write(piece: Buffer): void {
+    if (!this.#hasBegun) this.#begin(200, STREAM_HEADERS);
+    this.#hasWritten = true;
+    this.#outbox.add(piece);
+  }
+
+  end(): void {
+    this.#endWith(this.#outbox.take());
+  }
+
+  json(body: Buffer, status = 200, headers?: HeaderMap): void {
+    this.#begin(status, { ...headers, "content-type": "application/json", "content-length": body.length });
+    this.#endWith(body);
+  }
+
+  refuse(failure: RenderedFailure): void {
+    const body = JSON.stringify(this.#dialect.errorBody(failure, this.#requestId));
+    this.json(Buffer.from(body), failure.status, failure.headers);
   }
 
   /** The connection is gone, or has the whole reply. */
@@ -63,35 +104,15 @@ export class HttpReply implements TurnSink {
     this.#outbox.close();
   }
 
-  #add(event: TurnEvent): void {
-    if (!this.#begun) this.#begin(200, STREAM_HEADERS);
-    addSse(this.#outbox, event);
-  }
-
-  #endStream(terminal: TurnEvent): void {
-    this.#add(terminal);
-    this.#end(this.#outbox.take());
-  }
-
-  #json(status: number, body: Buffer, headers?: HeaderMap): void {
-    this.#begin(status, { ...headers, "content-type": "application/json", "content-length": body.length });
-    this.#end(body);
-  }
-
   #begin(status: number, headers: OutgoingHttpHeaders): void {
     this.#response.writeHead(status, Object.assign(this.#headers, headers));
-    this.#begun = true;
+    this.#hasBegun = true;
   }
 
-  #end(last: Buffer): void {
+  #endWith(last: Buffer): void {
+    this.#writer = undefined;
     if (this.#response.destroyed) return;
     this.#response.end(last);
     if (this.#response.writableLength > 0) this.#outbox.expectDrain();
   }
-}
-
-function responseOf(terminal: TurnEvent): Buffer {
-  const response = terminal.fields.raw("response");
-  if (!response) throw classifyEvent(terminal);
-  return response;
 }

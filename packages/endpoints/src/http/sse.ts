@@ -1,5 +1,4 @@
-import type { TurnEvent } from "@turnpike/core";
-import type { Outbox } from "../outbox.js";
+import type { ReplyOutput, TurnEvent } from "@turnpike/core";
 
 const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
@@ -9,11 +8,11 @@ const MAX_REMEMBERED_TYPES = 512;
 const MAX_REMEMBERED_LENGTH = 128;
 const openings = new Map<string, Buffer>();
 
-/** Adds an event to the outbox as a server-sent event. */
-export function addSse(outbox: Outbox, { type, bytes }: TurnEvent): void {
-  outbox.add(openings.get(type) ?? openingOf(type));
-  outbox.add(bytes.includes(LINE_FEED) || bytes.includes(CARRIAGE_RETURN) ? onOneLine(bytes) : bytes);
-  outbox.add(EVENT_END);
+/** Writes an event as a server-sent event. */
+export function writeSse(output: ReplyOutput, { type, bytes }: TurnEvent): void {
+  output.write(openings.get(type) ?? openingOf(type));
+  output.write(bytes.includes(LINE_FEED) || bytes.includes(CARRIAGE_RETURN) ? onOneLine(bytes) : bytes);
+  output.write(EVENT_END);
 }
 
 function openingOf(type: string): Buffer {

@@ -32,9 +32,10 @@ export class Lane implements TurnSink {
     return this.#outbox.flow;
   }
 
-  event(event: TurnEvent): void {
+  event(event: TurnEvent): boolean {
     addMessage(this.#outbox, event.bytes, this.#stamp);
     this.#outbox.send();
+    return true;
   }
 
   /** On a socket Codex takes its turn state from an event. */
