@@ -1,19 +1,19 @@
 import { Flow, DEFAULT_LIMITS as limits, TurnEvent, DEFAULT_TIMEOUTS as timeouts, UPLOADED } from "@turnpike/core";
 import { transportContract } from "@turnpike/testkit";
-import { sseTransport } from "@turnpike/transport-sse";
-import { SocketCache, webSocketTransport } from "@turnpike/transport-ws";
+import { sendOverSse } from "@turnpike/transport-sse";
+import { SocketCache, sendOverWebSocket } from "@turnpike/transport-ws";
 import { catchError, endWith, filter, map, mergeAll, retry, share, throwError, toArray } from "rxjs";
 import { Agent } from "undici";
 import { describe, expect, it } from "vitest";
 
 function overSse() {
   const agent = new Agent();
-  return { transport: sseTransport({ dispatcherFor: () => agent, limits }), close: () => agent.destroy() };
+  return { transport: sendOverSse({ dispatcherFor: () => agent, limits }), close: () => agent.destroy() };
 }
 
 function overWebSocket() {
   const sockets = new SocketCache();
-  const transport = webSocketTransport({ sockets, agentFor: () => undefined, timeouts, limits });
+  const transport = sendOverWebSocket({ sockets, agentFor: () => undefined, timeouts, limits });
   return { transport, close: () => sockets.close() };
 }
 

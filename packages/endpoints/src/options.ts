@@ -9,6 +9,7 @@ import {
   type Logger,
   type Timeouts,
 } from "@turnpike/core";
+import { type Authenticate, identify } from "./authenticate.js";
 
 export interface EndpointSettings {
   readonly timeouts: Timeouts;
@@ -25,8 +26,7 @@ interface PartialSettings {
 
 export interface EndpointOptions {
   readonly handler: Handler;
-  /** Runs once for each HTTP request or upgrade, before any body is read. Throw a `TurnFailure` to refuse. */
-  readonly authenticate: (request: { headers: IncomingHttpHeaders }) => Client | Promise<Client>;
+  readonly authenticate: Authenticate;
   /** What differs from the defaults. For settings that change, a function: it is called often, so let it build nothing. */
   readonly settings?: PartialSettings | (() => EndpointSettings);
   /** APIs to serve over HTTP besides Responses. The first that claims a request gets it. Default: none. */
@@ -36,15 +36,14 @@ export interface EndpointOptions {
 }
 
 export interface FullOptions extends Required<EndpointOptions> {
+  readonly authenticate: (request: { headers: IncomingHttpHeaders }) => Promise<Client>;
   readonly settings: () => EndpointSettings;
 }
 
-export function withDefaults({
-  settings = {},
-  dialects = [],
-  logger = console,
-  ...given
-}: EndpointOptions): FullOptions {
+export function withDefaults(options: EndpointOptions): FullOptions {
+  const { handler, settings = {}, dialects = [], logger = console } = options;
+  const authenticate: FullOptions["authenticate"] = ({ headers }) => identify(options.authenticate, headers);
+  const given = { handler, authenticate };
   if (typeof settings === "function") return { ...given, settings, dialects, logger };
   const fixed = {
     timeouts: { ...DEFAULT_TIMEOUTS, ...settings.timeouts },

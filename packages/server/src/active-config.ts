@@ -11,6 +11,7 @@ import { Access } from "./keys/access.js";
 import { keyProblems } from "./keys/key-problems.js";
 import type { Keyring } from "./keys/keyring.js";
 import type { PipelineParts } from "./pipeline-parts.js";
+import type { RunningTurns } from "./running-turns.js";
 import { sseTransport, webSocketTransport } from "./transports.js";
 
 /** What outlives a reload. */
@@ -30,13 +31,19 @@ export interface ActiveConfig {
   readonly handler: Handler;
 }
 
-export function createActiveConfig(options: CheckedOptions, services: Services): ActiveConfig {
+/** Builds all that can fail first, so that live state changes only for a config that will be used. */
+export function createActiveConfig(options: CheckedOptions, services: Services, turns: RunningTurns): ActiveConfig {
   const { config, host } = options;
   const { state, currentClient, logger, stores, network, sockets } = services;
   const timeouts = timeoutsOf(config);
   const limits = limitsOf(config);
-  const handler = (host.pipeline ?? defaultPipeline)({
-    state,
+  // A host's pipeline may give `defaultPipeline` other accounts or limits than the config's.
+  let partsInUse: PipelineParts | undefined;
+  const configure = (chosen: PipelineParts): void => {
+    partsInUse = chosen;
+  };
+  const parts: PipelineParts = {
+    state: { ...state, configure },
     accounts: createAccounts(config, { network, locks: stores.locks, logger, env: host.env ?? process.env }),
     transports: {
       websocket: webSocketTransport({ network, sockets, timeouts, limits }),
@@ -45,7 +52,7 @@ export function createActiveConfig(options: CheckedOptions, services: Services):
     },
     timeouts,
     limits,
-    observers: [...services.observers, ...(host.observers ?? [])],
+    observers: [...services.observers, ...turns.countSummaries(host.observers ?? [])],
     currentClient,
     teams: config.teams,
     prices: config.prices,
@@ -54,7 +61,9 @@ export function createActiveConfig(options: CheckedOptions, services: Services):
     strategy: host.strategy,
     restAtPercent: config.pool?.restAtPercent,
     sseLatchMs: config.pool?.sseLatch,
-  });
+  };
+  const handler = turns.countSubscriptions((host.pipeline ?? defaultPipeline)(parts));
+  state.configure(partsInUse ?? parts);
   for (const { client } of services.keyring.list()) {
     for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
   }

@@ -1,55 +1,18 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Duplex } from "node:stream";
-import { isDeepStrictEqual } from "node:util";
-import type { Config } from "@turnpike/config";
-import type { Client, Handler, Logger, PoolControl, Stores } from "@turnpike/core";
+import { timeoutsOf } from "@turnpike/config";
+import type { Logger, Stores } from "@turnpike/core";
 import { createLogger } from "@turnpike/ops";
 import { memoryStores } from "@turnpike/stores";
+import * as Scope from "effect/Scope";
 import { defer, mergeMap } from "rxjs";
-import { checkOptions, type GatewayOptions } from "./gateway-options.js";
+import { ConfigScopes } from "./config-scopes.js";
+import type { Gateway } from "./gateway.js";
+import { type CheckedOptions, checkOptions, type GatewayOptions } from "./gateway-options.js";
+import { needsRestart } from "./needs-restart.js";
 import { answerOperations, answerProbes, answerText } from "./operations-routes.js";
 import { RunningGateway } from "./running-gateway.js";
+import { closeScope, onClose } from "./scope.js";
 import { openState } from "./state.js";
-
-export interface Gateway {
-  /** Serves the API, `/healthz` and `/readyz`, and unless `admin.listen` is set, `/metrics` and `/admin`. */
-  handleRequest(request: IncomingMessage, response: ServerResponse): void;
-  handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
-  /** Serves `/metrics`, `/admin` and the two probes, for a second server. */
-  handleAdminRequest(request: IncomingMessage, response: ServerResponse): void;
-  /**
-   * A `fetch` for the `openai` SDK whose turns are this client's. It opens no connection, ignores the URL's host and
-   * needs no key. The gateway's limits, logs and drain apply as they do to a caller on the network.
-   */
-  fetch(client: Client): typeof fetch;
-  /** The current pipeline, for turns that are made in this process. */
-  readonly handler: Handler;
-  /** It has no accounts until the gateway is ready. */
-  readonly pool: PoolControl;
-  /** Settles once `stateDir` is open; requests wait for that. It rejects if the state or an account cannot be used. */
-  readonly ready: Promise<void>;
-  /**
-   * Replaces all options for the next turn, on open sockets too. `logger` and `stores` stay.
-   * @returns The changed keys that only a restart applies.
-   * @throws ConfigError, and then nothing has changed.
-   */
-  reload(options: GatewayOptions): { readonly needsRestart: readonly string[] };
-  /** Takes no more turns, gives running ones `drainMs` (default: `timeouts.drain`), and frees all that it opened. */
-  close(options?: { readonly drainMs?: number }): Promise<void>;
-}
-
-const FIXED_AT_START: Readonly<Record<string, (config: Config) => unknown>> = {
-  listen: (config) => config.listen,
-  "admin.listen": (config) => config.admin?.listen,
-  stateDir: (config) => config.stateDir,
-  redis: (config) => config.redis,
-  "usage.retention": (config) => config.usage?.retention,
-  "log.level": (config) => config.log?.level,
-  tracing: (config) => config.tracing,
-  "pool.pollEvery": (config) => config.pool?.pollEvery,
-  "timeouts.connect": (config) => config.timeouts?.connect,
-  "limits.maxSockets": (config) => config.limits?.maxSockets,
-};
 
 /**
  * A gateway for any `node:http` server. It listens on nothing and installs no signal handler.
@@ -60,15 +23,39 @@ const FIXED_AT_START: Readonly<Record<string, (config: Config) => unknown>> = {
  * createServer(gateway.handleRequest).on("upgrade", gateway.handleUpgrade).listen(8080, "127.0.0.1");
  */
 export function createGateway(options: GatewayOptions): Gateway {
-  let latest = checkOptions(options);
-  const { config, host } = latest;
+  const gateway = assembleGateway(checkOptions(options));
+  return { ...gateway, reload: (next) => gateway.reload(checkOptions({ stores: options.stores, ...next })) };
+}
+
+/** `createGateway` for a config that has been checked already. */
+export function assembleGateway(first: CheckedOptions): Gateway<CheckedOptions> {
+  const { config, host } = first;
   const { stateDir } = config;
   const logger: Logger = host.logger ?? createLogger(config.log);
-  const opening = stateDir && !host.stores ? openState({ ...config, stateDir }, logger) : undefined;
+  // They close in reverse: first the configs with their plug-ins, then the connections and stores that those used.
+  const gatewayScope = Scope.makeUnsafe();
+  const scope = Scope.forkUnsafe(gatewayScope);
+  const configs = new ConfigScopes(Scope.forkUnsafe(gatewayScope), host, logger);
 
+  let latest = first;
   let runtime: RunningGateway | undefined;
-  const start = (stores: Stores): RunningGateway => (runtime = new RunningGateway(latest, stores, logger));
-  const started = opening ? opening.then(start) : Promise.resolve(start(host.stores ?? memoryStores()));
+  const start = (stores: Stores): RunningGateway => {
+    try {
+      runtime = new RunningGateway(latest, configs.turns, { stores, logger, scope });
+      return runtime;
+    } catch (error) {
+      const released = closeScope(scope).catch(() => {});
+      onClose(gatewayScope, () => released);
+      throw error;
+    }
+  };
+  const started =
+    stateDir && !host.stores
+      ? openState({ ...config, stateDir }, logger).then((stores) => {
+          onClose(scope, () => stores.close());
+          return start(stores);
+        })
+      : Promise.resolve(start(host.stores ?? memoryStores()));
   const ready = started.then(() => {});
   // The host may not be waiting for it, and an unhandled rejection would end the host's process.
   ready.catch(({ message }) => logger.error({ cause: message }, "The gateway could not start, and answers 503."));
@@ -84,9 +71,12 @@ export function createGateway(options: GatewayOptions): Gateway {
         () => answerText(response, 503, "The gateway could not start."),
       );
 
-  const close = async (drainMs: number | undefined): Promise<void> => {
-    await (runtime ?? (await started.catch(() => undefined)))?.close(drainMs);
-    await (await opening?.catch(() => undefined))?.close();
+  const close = async (drainMs = timeoutsOf(latest.config).drainMs): Promise<void> => {
+    const running = runtime ?? (await started.catch(() => undefined));
+    const endsAt = performance.now() + drainMs;
+    await running?.drain(drainMs);
+    await configs.drain(Math.max(endsAt - performance.now(), 0));
+    await closeScope(gatewayScope);
   };
   let closed: Promise<void> | undefined;
   return {
@@ -116,13 +106,9 @@ export function createGateway(options: GatewayOptions): Gateway {
     },
     ready,
     reload(next) {
-      const checked = checkOptions({ stores: host.stores, ...next });
-      runtime?.reload(checked);
-      latest = checked;
-      const changed = Object.entries(FIXED_AT_START).filter(
-        ([, read]) => !isDeepStrictEqual(read(config), read(checked.config)),
-      );
-      return { needsRestart: changed.map(([key]) => key) };
+      configs.replace(next.host, (turns) => runtime?.reload(next, turns));
+      latest = next;
+      return { needsRestart: needsRestart(config, next.config) };
     },
     close: ({ drainMs } = {}) => (closed ??= close(drainMs)),
   };

@@ -33,9 +33,9 @@ import {
 } from "@turnpike/policies";
 import type { PipelineParts, Transport } from "./pipeline-parts.js";
 
-/** The one chain that serves every client and upstream pair. Building it puts its accounts and limits into effect. */
+/** The one chain that serves every client and upstream pair. */
 export function defaultPipeline(parts: PipelineParts): Handler {
-  const { state, accounts, timeouts, limits, prices, currentClient, teams, strategy, restAtPercent } = parts;
+  const { state, accounts, timeouts, limits, prices, currentClient, teams } = parts;
   const { policies = [], accountPolicies = [] } = parts;
   const { pool, history, stores, logger } = state;
 
@@ -57,10 +57,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   );
   // A host may retry the whole chain, and must neither spin on a refused client nor count a turn's output twice.
   const handler = guardResend(onceATurn(onEachAccount(upstreamLegs(parts))));
-
-  // Last, so that a policy that cannot be built leaves the running pipeline as it was.
-  pool.configure({ accounts, strategy, restAtPercent });
-  history.maxBytes = limits.maxHistoryBytes;
+  state.configure(parts);
   return handler;
 }
 

@@ -1,7 +1,7 @@
-import type { IncomingHttpHeaders } from "node:http";
 import type { Config, ConfigInput, Env } from "@turnpike/config";
 import { ConfigError, checkTransports, parseConfig, throwIfAny } from "@turnpike/config";
-import type { Client, Handler, Logger, Policy, RoutedTurn, Stores, Turn, TurnObserver } from "@turnpike/core";
+import type { Handler, Logger, Policy, RoutedTurn, Stores, Turn, TurnObserver } from "@turnpike/core";
+import type { Authenticate } from "@turnpike/endpoints";
 import type { SelectionStrategy } from "@turnpike/policies";
 import type { PipelineParts } from "./pipeline-parts.js";
 
@@ -21,20 +21,18 @@ export interface Extensions {
   /** By the name that an account gives as its `transport`. `websocket` and `sse` replace the built-in ones. */
   readonly transports?: Readonly<Record<string, Handler<RoutedTurn>>>;
   readonly observers?: readonly TurnObserver[];
+  /**
+   * Is awaited once these options have been replaced, or the gateway closes, and their last turn has ended. It is not
+   * called for options that were refused with a throw.
+   */
+  readonly close?: () => void | Promise<void>;
 }
 
 export interface HostOptions extends Extensions {
   /** Builds the whole chain, at the start and on each reload. Default: `defaultPipeline`. */
   readonly pipeline?: (parts: PipelineParts) => Handler;
-  /**
-   * Identifies a caller whose key is none of the gateway's own, once for each HTTP request or upgrade. `undefined`
-   * refuses with 401, and a thrown `TurnFailure` as it says. The client's `expiresAt` is checked on every turn.
-   */
-  readonly authenticate?: (request: {
-    readonly headers: IncomingHttpHeaders;
-    /** The Bearer token or `api-key`. */
-    readonly key: string | undefined;
-  }) => Client | undefined | Promise<Client | undefined>;
+  /** Is asked about a caller whose key is none of the gateway's own. */
+  readonly authenticate?: Authenticate;
   /** Default: JSON lines on stdout. */
   readonly logger?: Logger;
   /** The host closes the stores that it gives. Default: SQLite under `stateDir` if that is given, else memory. */
@@ -61,6 +59,7 @@ export function checkOptions(options: GatewayOptions): CheckedOptions {
     strategy,
     transports,
     observers,
+    close,
     pipeline,
     authenticate,
     logger,

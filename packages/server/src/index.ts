@@ -1,13 +1,14 @@
 export { createAccounts } from "./accounts.js";
-export { createGateway, type Gateway } from "./create-gateway.js";
+export { assembleGateway, createGateway } from "./create-gateway.js";
 export { defaultPipeline } from "./default-pipeline.js";
-export type { Extensions, GatewayOptions } from "./gateway-options.js";
+export type { Gateway } from "./gateway.js";
+export type { CheckedOptions, Extensions, GatewayOptions } from "./gateway-options.js";
 export { keyProblems } from "./keys/key-problems.js";
 export { fingerprintOf, Keyring, newKey } from "./keys/keyring.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./load-config.js";
 export type { PipelineParts } from "./pipeline-parts.js";
 export { createPipelineState } from "./pipeline-state.js";
 export { loadPlugins } from "./plugins/load-plugins.js";
-export { definePlugin, type Plugin, type PluginParts } from "./plugins/plugin.js";
+export { definePlugin, type Plugin, type PluginContext, type PluginParts } from "./plugins/plugin.js";
 export { openState } from "./state.js";
 export { sseTransport, webSocketTransport } from "./transports.js";

@@ -199,7 +199,7 @@ describe("a bad config", () => {
 });
 
 describe("docs/configuration.md", () => {
-  const page = readFileSync(new URL("../../../../docs/configuration.md", import.meta.url), "utf8");
+  const page = readFileSync(new URL("../../../docs/configuration.md", import.meta.url), "utf8");
 
   it("has examples that are valid", async () => {
     const env = new Proxy({}, { get: (_, name) => `value-of-${String(name)}` });

@@ -12,14 +12,18 @@ import {
   parseYaml,
   throwIfAny,
 } from "@turnpike/config";
-import type { GatewayOptions } from "./gateway-options.js";
+import { createLogger } from "@turnpike/ops";
+import type { CheckedOptions, Extensions, GatewayOptions } from "./gateway-options.js";
 import { loadPlugins } from "./plugins/load-plugins.js";
+import type { PluginContext } from "./plugins/plugin.js";
 
 /** A config that has been checked. */
 export interface LoadedConfig {
   readonly config: Config & { readonly stateDir: string };
   /** Loads the plug-ins, and gives all that `createGateway` or `reload` needs. */
-  options(): Promise<GatewayOptions>;
+  options(context?: PluginContext): Promise<GatewayOptions>;
+  /** The same for `assembleGateway`, which does not check the config again. */
+  checked(context?: PluginContext): Promise<CheckedOptions>;
   /** Gives a `ConfigError` about this config its file and lines. Any other error is returned as it is. */
   locate(error: unknown): unknown;
 }
@@ -73,14 +77,28 @@ export function checkConfig(
     const input = read() as ConfigInput;
     const parsed = parseConfig(input, baseDir);
     const config = { ...parsed, stateDir: parsed.stateDir ?? defaultStateDir(env) };
-    const options = async (): Promise<GatewayOptions> => {
-      const extensions = await loadPlugins(config.plugins ?? [], baseDir);
-      throwIfAny([...checkTransports(config, Object.keys(extensions.transports ?? {}))]);
-      const { plugins: _loaded, ...rest } = input;
-      return { ...rest, stateDir: config.stateDir, ...extensions, baseDir, env };
-    };
-    return { config, locate, options: () => options().catch((error) => Promise.reject(locate(error))) };
+    const checked = (context = { logger: createLogger(config.log) }): Promise<CheckedOptions> =>
+      withPlugins(config, baseDir, context).then(
+        (extensions) => ({ config, host: { ...extensions, baseDir, env } }),
+        (error) => Promise.reject(locate(error)),
+      );
+    const { plugins: _loadedHere, ...rest } = input;
+    const options = async (context?: PluginContext): Promise<GatewayOptions> => ({
+      ...rest,
+      stateDir: config.stateDir,
+      ...(await checked(context)).host,
+    });
+    return { config, locate, checked, options };
   } catch (error) {
     throw locate(error);
   }
+}
+
+/** Only once the plug-ins are loaded is it known which transports an account may name. */
+async function withPlugins(config: Config, baseDir: string, context: PluginContext): Promise<Extensions> {
+  const extensions = await loadPlugins(config.plugins ?? [], baseDir, context);
+  const problems = [...checkTransports(config, Object.keys(extensions.transports ?? {}))];
+  if (problems.length > 0) await extensions.close?.();
+  throwIfAny(problems);
+  return extensions;
 }

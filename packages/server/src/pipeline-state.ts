@@ -1,5 +1,6 @@
 import type { Logger, SharedMap, Stores } from "@turnpike/core";
 import { AccountPool, History, pollQuota, RetryBudget, RouteMemory, TURN_STATE_MAP } from "@turnpike/policies";
+import type { PipelineParts } from "./pipeline-parts.js";
 
 /** What the default pipeline has learnt. It outlives a reload, which builds only the chain anew. */
 export interface PipelineState {
@@ -10,6 +11,8 @@ export interface PipelineState {
   readonly routes: RouteMemory;
   readonly retryBudget: RetryBudget;
   readonly turnStates: SharedMap<true>;
+  /** Puts a config's accounts and limits into effect. While a gateway builds a pipeline, this waits until that succeeds. */
+  configure(parts: PipelineParts): void;
   /** Stops the usage poll. The stores are the caller's to close. */
   close(): void;
 }
@@ -23,14 +26,19 @@ export interface PipelineStateOptions {
 
 export function createPipelineState({ stores, logger, pollMs }: PipelineStateOptions): PipelineState {
   const pool = new AccountPool({ accounts: [], stores, logger });
+  const history = new History();
   return {
     stores,
     logger,
     pool,
-    history: new History(),
+    history,
     routes: new RouteMemory(),
     retryBudget: new RetryBudget(),
     turnStates: stores.map("turn-state", TURN_STATE_MAP),
+    configure({ accounts, strategy, restAtPercent, limits }) {
+      pool.configure({ accounts, strategy, restAtPercent });
+      history.maxBytes = limits.maxHistoryBytes;
+    },
     close: pollQuota(pool, logger, pollMs),
   };
 }

@@ -9,14 +9,23 @@ import {
   logTurns,
   type Metrics,
   startTracing,
-  type Tracing,
   traceTurns,
 } from "@turnpike/ops";
 import { SocketCache } from "@turnpike/transport-ws";
+import type { Scope } from "effect/Scope";
 import { type ActiveConfig, createActiveConfig, type Services } from "./active-config.js";
 import type { CheckedOptions } from "./gateway-options.js";
 import { Keyring } from "./keys/keyring.js";
 import { createPipelineState } from "./pipeline-state.js";
+import type { RunningTurns } from "./running-turns.js";
+import { onClose } from "./scope.js";
+
+export interface Surroundings {
+  readonly stores: Stores;
+  readonly logger: Logger;
+  /** Releases what the gateway opens. */
+  readonly scope: Scope;
+}
 
 /** A gateway whose stores are open: the parts that last, wired to the config that is in effect. */
 export class RunningGateway {
@@ -25,13 +34,16 @@ export class RunningGateway {
   readonly admin: Admin;
   readonly pool: PoolControl;
   readonly #services: Services;
-  readonly #tracing: Tracing | undefined;
   #active: ActiveConfig;
 
-  constructor(options: CheckedOptions, stores: Stores, logger: Logger) {
+  constructor(options: CheckedOptions, turns: RunningTurns, { stores, logger, scope }: Surroundings) {
     const { config } = options;
     const state = createPipelineState({ stores, logger, pollMs: config.pool?.pollEvery });
+    onClose(scope, () => state.close());
+    const network = createNetwork({ connectTimeoutMs: timeoutsOf(config).connectMs });
+    onClose(scope, () => network.close());
     const sockets = new SocketCache({ maxSockets: limitsOf(config).maxSockets });
+    onClose(scope, () => sockets.close());
     const { pool } = state;
     this.pool = pool;
     this.metrics = createMetrics({
@@ -49,7 +61,7 @@ export class RunningGateway {
       logger,
       sockets,
       keyring: new Keyring(stores),
-      network: createNetwork({ connectTimeoutMs: timeoutsOf(config).connectMs }),
+      network,
       observers: [
         logTurns(logger),
         this.metrics.observer,
@@ -58,39 +70,29 @@ export class RunningGateway {
       ],
       currentClient: (client): Client | undefined => this.#active.access.current(client),
     };
-    try {
-      this.#active = createActiveConfig(options, this.#services);
-    } catch (error) {
-      state.close();
-      throw error;
-    }
+    this.#active = createActiveConfig(options, this.#services, turns);
     this.endpoints = createEndpoints({
       handler: this.handler,
-      authenticate: ({ headers }) => this.#active.access.authenticate(headers),
+      authenticate: (caller) => this.#active.access.authenticate(caller),
       settings: (): EndpointSettings => this.#active.settings,
       logger,
     });
-    this.#tracing = typeof config.tracing === "object" ? startTracing(config.tracing) : undefined;
+    if (typeof config.tracing === "object") {
+      const tracing = startTracing(config.tracing);
+      onClose(scope, () => tracing.shutdown());
+    }
   }
 
   readonly handler: ActiveConfig["handler"] = (turn) => this.#active.handler(turn);
 
-  reload(options: CheckedOptions): void {
-    this.#active = createActiveConfig(options, this.#services);
+  reload(options: CheckedOptions, turns: RunningTurns): void {
+    this.#active = createActiveConfig(options, this.#services, turns);
   }
 
-  async close(drainMs: number | undefined): Promise<void> {
-    if (drainMs !== undefined) {
-      const { settings } = this.#active;
-      this.#active = {
-        ...this.#active,
-        settings: { ...settings, timeouts: { ...settings.timeouts, drainMs } },
-      };
-    }
-    await this.endpoints.close();
-    const { state, sockets, network } = this.#services;
-    state.close();
-    sockets.close();
-    await Promise.all([network.close(), this.#tracing?.shutdown()]);
+  /** Refuses new turns, and resolves when no connection is left. */
+  drain(drainMs: number): Promise<void> {
+    const { settings } = this.#active;
+    this.#active = { ...this.#active, settings: { ...settings, timeouts: { ...settings.timeouts, drainMs } } };
+    return this.endpoints.close();
   }
 }

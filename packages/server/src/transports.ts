@@ -7,8 +7,8 @@ import {
   type RoutedTurn,
   type Timeouts,
 } from "@turnpike/core";
-import * as sse from "@turnpike/transport-sse";
-import * as ws from "@turnpike/transport-ws";
+import { sendOverSse } from "@turnpike/transport-sse";
+import { SocketCache, sendOverWebSocket } from "@turnpike/transport-ws";
 
 // A transport's package knows nothing of proxies and CAs. Here each is joined to a network, which applies them.
 
@@ -26,7 +26,7 @@ export interface TransportOptions {
  */
 export function sseTransport(options: TransportOptions = {}): Handler<RoutedTurn> {
   const { network, limits } = withDefaults(options);
-  return sse.sseTransport({ dispatcherFor: network.dispatcherFor, limits });
+  return sendOverSse({ dispatcherFor: network.dispatcherFor, limits });
 }
 
 /**
@@ -34,11 +34,11 @@ export function sseTransport(options: TransportOptions = {}): Handler<RoutedTurn
  * Give `sockets` to bound, share or close the cache.
  */
 export function webSocketTransport(
-  options: TransportOptions & { readonly sockets?: ws.SocketCache } = {},
+  options: TransportOptions & { readonly sockets?: SocketCache } = {},
 ): Handler<RoutedTurn> {
   const { network, timeouts, limits } = withDefaults(options);
-  const { sockets = new ws.SocketCache({ maxSockets: limits.maxSockets }) } = options;
-  return ws.webSocketTransport({ sockets, agentFor: network.agentFor, timeouts, limits });
+  const { sockets = new SocketCache({ maxSockets: limits.maxSockets }) } = options;
+  return sendOverWebSocket({ sockets, agentFor: network.agentFor, timeouts, limits });
 }
 
 function withDefaults(options: TransportOptions): { network: Network; timeouts: Timeouts; limits: Limits } {

@@ -1,1 +1,1 @@
-export { sseTransport } from "./sse-transport.js";
+export { sendOverSse } from "./sse-transport.js";

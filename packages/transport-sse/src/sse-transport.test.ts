@@ -6,7 +6,7 @@ import { collect, fakeAccount, faults, routedTurnFor, startMockUpstream, waitFor
 import { takeWhile } from "rxjs";
 import { Agent } from "undici";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { sseTransport } from "./index.js";
+import { sendOverSse } from "./index.js";
 
 const COMPLETED = '{"type":"response.completed","response":{"id":"r"}}';
 const MODELS = { kind: "models", method: "GET", path: "/models?x=1", streams: false };
@@ -14,7 +14,7 @@ const MODELS = { kind: "models", method: "GET", path: "/models?x=1", streams: fa
 function transport(limits = {}) {
   const agent = new Agent({ connections: 1 });
   onTestFinished(() => agent.destroy());
-  return sseTransport({ dispatcherFor: () => agent, limits: { ...DEFAULT_LIMITS, ...limits } });
+  return sendOverSse({ dispatcherFor: () => agent, limits: { ...DEFAULT_LIMITS, ...limits } });
 }
 
 /** An upstream that answers as the mock never would. */
@@ -40,7 +40,7 @@ async function eventsFor(body, details) {
   return (await collect(transport()(turn(details)))).slice(2);
 }
 
-describe("sseTransport's connections", () => {
+describe("sendOverSse's connections", () => {
   it("keeps the connection when the subscriber leaves on the terminal event, and notes its reuse", async () => {
     const open = [];
     const { sockets, turn } = await serve((response) => {
@@ -94,7 +94,7 @@ describe("sseTransport's connections", () => {
   });
 });
 
-describe("sseTransport's requests", () => {
+describe("sendOverSse's requests", () => {
   it.each([
     [1000, true, undefined],
     [50_000, true, "zstd"],
@@ -123,7 +123,7 @@ describe("sseTransport's requests", () => {
   });
 });
 
-describe("sseTransport on compatible upstreams", () => {
+describe("sendOverSse on compatible upstreams", () => {
   it("reads CRLF, comments, empty and multi-line data, and a last event with no blank line", async () => {
     const events = await eventsFor(
       `: hi\r\n\r\ndata:\r\n\r\ndata: {"n":1,\r\ndata:"type":"x"}\r\n\r\ndata: ${COMPLETED}`,

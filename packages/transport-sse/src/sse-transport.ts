@@ -16,7 +16,7 @@ export interface SseTransportOptions {
  * It never retries and has no timeout of its own. An `error` or `response.failed` event is emitted like any other,
  * and a stream that ends cleanly without a terminal event just completes: policies judge both.
  */
-export function sseTransport({ dispatcherFor, limits }: SseTransportOptions): Handler<RoutedTurn> {
+export function sendOverSse({ dispatcherFor, limits }: SseTransportOptions): Handler<RoutedTurn> {
   return (turn) =>
     new Observable<TurnEvent>((subscriber) => {
       const send = async (): Promise<void> => {

@@ -1,2 +1,2 @@
 export { SocketCache } from "./socket-cache.js";
-export { webSocketTransport } from "./websocket-transport.js";
+export { sendOverWebSocket } from "./websocket-transport.js";

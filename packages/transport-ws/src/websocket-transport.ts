@@ -32,7 +32,7 @@ export interface WebSocketTransportOptions {
  * Sends each turn over an upstream WebSocket: the session's cached one, or a new one. It tries once, and passes on
  * `error` and `response.failed` as events. Retries, fallback and the timers between events belong to policies.
  */
-export function webSocketTransport(options: WebSocketTransportOptions): Handler<RoutedTurn> {
+export function sendOverWebSocket(options: WebSocketTransportOptions): Handler<RoutedTurn> {
   return (turn) =>
     new Observable((subscriber) => {
       turn.record.note({ transport: "websocket" });

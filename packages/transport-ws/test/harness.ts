@@ -19,8 +19,8 @@ import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import {
   SocketCache,
   type SocketCacheOptions,
+  sendOverWebSocket,
   type WebSocketTransportOptions,
-  webSocketTransport,
 } from "../src/index.js";
 
 export const MIB = 1024 * 1024;
@@ -38,7 +38,7 @@ interface Options {
 export function transportTo(baseUrl: string, { cache, timeouts, limits, agentFor = () => undefined }: Options = {}) {
   const sockets = new SocketCache(cache);
   onTestFinished(() => sockets.close());
-  const handler = webSocketTransport({
+  const handler = sendOverWebSocket({
     sockets,
     agentFor,
     timeouts: { ...DEFAULT_TIMEOUTS, ...timeouts },

@@ -23,7 +23,8 @@ export async function check(flags: CheckFlags): Promise<never> {
   let keys: KeyFinding[];
   try {
     const loaded = await readConfig(findConfigFile(flags));
-    await loaded.options();
+    const { host } = await loaded.checked({ logger: stderrLogger });
+    await host.close?.();
     // A probe may refresh a login, which takes the same lock as a running gateway does.
     ({ accounts, keys } = await withState(loaded.config, async (stores) => ({
       accounts: await probeAll(loaded.config, stores, flags),

@@ -1,8 +1,9 @@
 import { type Address, readAddress } from "@turnpike/config";
 import { createLogger } from "@turnpike/ops";
-import { createGateway, openState } from "@turnpike/server";
+import { assembleGateway, openState } from "@turnpike/server";
 import { DEFAULT_ADDRESS } from "../address.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
+import { applyConfig } from "../serve/apply-config.js";
 import { makeFirstKeys } from "../serve/first-keys.js";
 import { httpServer, listen, trackConnections } from "../serve/listen.js";
 import { refuseOwnAddress } from "../serve/own-address.js";
@@ -19,10 +20,9 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
   const address = flags.listen === undefined ? (config.listen ?? DEFAULT_ADDRESS) : parseListen(flags.listen);
   const logger = createLogger(config.log);
   logStrayErrors(logger);
-  const options = await loaded.options();
   const stores = await openState(config, logger);
-  const gateway = await (async () => createGateway({ ...options, stores, logger }))().catch((error) =>
-    Promise.reject(loaded.locate(error)),
+  const gateway = await applyConfig(loaded, logger, ({ host }) =>
+    assembleGateway({ config, host: { ...host, stores, logger } }),
   );
 
   const stopRequested = nextStopSignal();

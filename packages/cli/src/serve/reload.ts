@@ -1,6 +1,6 @@
 import { watchFile } from "node:fs";
 import type { Logger } from "@turnpike/core";
-import type { Gateway } from "@turnpike/server";
+import type { CheckedOptions, Gateway } from "@turnpike/server";
 import {
   concatMap,
   debounceTime,
@@ -13,6 +13,7 @@ import {
   type Subscription,
 } from "rxjs";
 import { readConfig } from "../find-config.js";
+import { applyConfig } from "./apply-config.js";
 import { refuseOwnAddress } from "./own-address.js";
 
 type Trigger = "SIGHUP" | "file";
@@ -45,18 +46,13 @@ export function reloadOn(
   requests: Observable<Trigger>,
   file: string | undefined,
   url: string,
-  gateway: Gateway,
+  gateway: Gateway<CheckedOptions>,
   logger: Logger,
 ): Subscription {
   const apply = async (): Promise<readonly string[]> => {
     const loaded = await readConfig(file);
     refuseOwnAddress(loaded, url);
-    const options = await loaded.options();
-    try {
-      return gateway.reload(options).needsRestart;
-    } catch (error) {
-      throw loaded.locate(error);
-    }
+    return (await applyConfig(loaded, logger, gateway.reload)).needsRestart;
   };
   const reload = async (trigger: Trigger): Promise<void> => {
     try {

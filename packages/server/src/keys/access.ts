@@ -1,6 +1,6 @@
-import type { IncomingHttpHeaders } from "node:http";
-import { type Client, hashKey, refusal, TurnFailure } from "@turnpike/core";
-import type { CheckedOptions, HostOptions } from "../gateway-options.js";
+import { type Client, hashKey, refusal } from "@turnpike/core";
+import type { Authenticate, Caller } from "@turnpike/endpoints";
+import type { CheckedOptions } from "../gateway-options.js";
 import { keyProblems } from "./key-problems.js";
 import type { Keyring } from "./keyring.js";
 
@@ -15,7 +15,7 @@ export class Access {
   readonly #config: CheckedOptions["config"];
   /** Only in-process callers, since no key can exist. */
   readonly #isClosed: boolean;
-  readonly #hook: HostOptions["authenticate"];
+  readonly #hook: Authenticate | undefined;
 
   constructor({ config, host }: CheckedOptions, keyring: Keyring) {
     for (const { key, ...client } of config.clients ?? []) {
@@ -29,12 +29,9 @@ export class Access {
     this.#isClosed = this.#configured.size === 0 && !host.authenticate && !config.stateDir && !host.stores;
   }
 
-  /** @throws TurnFailure (401) */
-  authenticate(headers: IncomingHttpHeaders): Client | Promise<Client> {
+  authenticate(caller: Caller): ReturnType<Authenticate> {
     if (this.#isClosed) throw refusal(401, "invalid_api_key", NO_CLIENTS);
-    const key = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1] ?? headers["api-key"]?.toString();
-    const client = key ? this.#find(hashKey(key)) : undefined;
-    return client ?? (this.#hook ? this.#askHook(headers, key) : refuse(key));
+    return (caller.key ? this.#find(hashKey(caller.key)) : undefined) ?? this.#hook?.(caller);
   }
 
   /**
@@ -65,20 +62,4 @@ export class Access {
     const made = this.#keyring.find(keyHash);
     return made?.role === "client" ? { ...made.client, keyHash } : undefined;
   }
-
-  async #askHook(headers: IncomingHttpHeaders, key: string | undefined): Promise<Client> {
-    const client = await this.#hook?.({ headers, key });
-    if (!client || (client.expiresAt ?? Infinity) <= Date.now()) return refuse(key);
-    // Callers without an id would share one history.
-    if (typeof client.id === "string" && client.id) return client;
-    const message = 'The authenticate hook returned a client without an "id" that is a string.';
-    throw new TurnFailure({ blame: "gateway", phase: "admission", message });
-  }
-}
-
-function refuse(key: string | undefined): never {
-  const message = key
-    ? "The key is not valid at this gateway. Send a Turnpike client key, not an upstream's or the admin key."
-    : 'No key was sent. Send your Turnpike client key as "Authorization: Bearer KEY".';
-  throw refusal(401, "invalid_api_key", message);
 }

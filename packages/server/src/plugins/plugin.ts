@@ -1,4 +1,4 @@
-import type { Handler, Policy, RoutedTurn, TurnObserver } from "@turnpike/core";
+import type { Handler, Logger, Policy, RoutedTurn, TurnObserver } from "@turnpike/core";
 import type { SelectionStrategy } from "@turnpike/policies";
 import type { StandardSchemaV1 } from "effect/StandardSchema";
 
@@ -13,6 +13,13 @@ export interface PluginParts {
   /** By the name that an account gives as its `transport`. */
   readonly transports?: Readonly<Record<string, Handler<RoutedTurn>>>;
   readonly observer?: TurnObserver;
+  /** Is awaited, for up to 10 s, once the last turn of this config has ended: after a reload, and at shutdown. */
+  readonly close?: () => unknown;
+}
+
+export interface PluginContext {
+  /** The gateway's own log. */
+  readonly logger: Logger;
 }
 
 /** The default export of a module that the config names under `plugins`. */
@@ -22,7 +29,7 @@ export interface Plugin<Options = undefined> {
   /** Any Standard Schema: zod, valibot, or Effect's `Schema.toStandardSchemaV1`. Without one, it takes no options. */
   readonly options?: StandardSchemaV1<unknown, Options>;
   /** Runs at the start and again on every reload, so state that must outlive a reload belongs in the module. */
-  setup(options: Options): PluginParts | Promise<PluginParts>;
+  setup(options: Options, context: PluginContext): PluginParts | Promise<PluginParts>;
 }
 
 /**

@@ -2,7 +2,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ConfigError, type ConfigPath, resolvePath, suggest, throwIfAny } from "@turnpike/config";
-import type { Plugin, PluginParts } from "./plugin.js";
+import { settleWithin } from "@turnpike/core";
+import type { Scope } from "effect/Scope";
+import { onClose } from "../scope.js";
+import type { Plugin, PluginContext, PluginParts } from "./plugin.js";
 
 export interface PluginEntry {
   /** A file, or a package that is installed beside the config. */
@@ -16,13 +19,17 @@ const PART_TYPES: Readonly<Record<keyof PluginParts, string>> = {
   strategy: "function",
   transports: "object",
   observer: "object",
+  close: "function",
 };
+/** With the default drain, this fits into the stop times of the systemd unit and the Kubernetes manifest. */
+const CLOSE_WAIT_MS = 10_000;
 
-/** Imports one plug-in, checks its options and runs its `setup`. `path` is the entry's place in the config. */
+/** Imports one plug-in, checks its options and runs its `setup`. `path` is the entry's place in the config, and `scope` gets its `close`. */
 export async function setUpPlugin(
   { module, options }: PluginEntry,
   baseDir: string,
   path: ConfigPath,
+  { scope, logger }: PluginContext & { readonly scope: Scope },
 ): Promise<PluginParts & { readonly name: string }> {
   const refuse = (message: string): never => {
     throw new ConfigError([{ path: [...path, "module"], message }]);
@@ -34,9 +41,26 @@ export async function setUpPlugin(
     return refuse("is not a plug-in. Write: export default definePlugin({ setup: (options) => ({ policy }) }).");
   }
   const checked = await checkOptions(plugin, options, [...path, "options"]);
-  const parts = await (async () => plugin.setup(checked))().catch((error) =>
+  const parts = await (async () => plugin.setup(checked, { logger }))().catch((error) =>
     refuse(`failed in its setup: ${describe(error, options)}`),
   );
+  const name = plugin.name ?? module;
+  if (typeof parts?.close === "function") {
+    onClose(scope, async () => {
+      const closing = (async () => parts.close?.())().then(
+        () => true,
+        (error) => {
+          logger.error({ plugin: name, cause: describe(error, options) }, "A plug-in failed to close.");
+          return true;
+        },
+      );
+      if (await settleWithin(CLOSE_WAIT_MS, closing)) return;
+      logger.error(
+        { plugin: name },
+        `A plug-in has not closed after ${CLOSE_WAIT_MS / 1000} s, and is not waited for.`,
+      );
+    });
+  }
   const names = Object.keys(PART_TYPES);
   if (typeof parts !== "object" || !parts)
     refuse(`must return an object from setup, with any of: ${names.join(", ")}.`);
@@ -48,7 +72,7 @@ export async function setUpPlugin(
   if (parts.observer !== undefined && typeof parts.observer?.ended !== "function") {
     refuse('returned an observer without "ended". Write: observer: { ended(summary) { ... } }.');
   }
-  return { ...parts, name: plugin.name ?? module };
+  return { ...parts, name };
 }
 
 async function importDefault(module: string, baseDir: string): Promise<Plugin<unknown> | undefined> {
