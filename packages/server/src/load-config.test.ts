@@ -212,7 +212,7 @@ describe("docs/configuration.md", () => {
   });
 
   it("names every key, with the page of limits that it links to", () => {
-    const pages = page + readFileSync(new URL("../../../../docs/limits.md", import.meta.url), "utf8");
+    const pages = page + readFileSync(new URL("../../../docs/limits.md", import.meta.url), "utf8");
     const keysOf = (ast) => [
       ...(ast.propertySignatures ?? []).flatMap(({ name, type }) => [name, ...keysOf(type)]),
       ...[...(ast.types ?? []), ...(ast.rest ?? []), ...(ast.indexSignatures ?? []).map(({ type }) => type)].flatMap(
