@@ -53,9 +53,33 @@ describe("init", () => {
     const env = { CODEX_HOME: dir, AZURE_OPENAI_API_KEY: "k", AZURE_OPENAI_ENDPOINT: "http://127.0.0.1:1/" };
     await runTurnpike(["init"], { dir, env });
     expect(parse(configIn(dir)).accounts).toMatchObject([
-      { kind: "azure", baseUrl: "http://127.0.0.1:1/openai/v1" },
-      { kind: "codex", authFile: join(dir, "auth.json") },
+      { kind: "codex", authFile: join(dir, "auth.json"), transport: "websocket" },
+      { kind: "azure", baseUrl: "http://127.0.0.1:1/openai/v1", transport: "websocket" },
     ]);
+  });
+
+  it("sends every session to a subscription before a paid key, and says so", async () => {
+    const mock = await startMock();
+    const [login, key] = [mock.account("login", { flavor: "codex" }), mock.account("key")];
+    const dir = scratchDir({ "auth.json": JSON.stringify(login.authFile()) });
+    const env = { CODEX_HOME: dir, OPENAI_API_KEY: key.apiKey, OPENAI_BASE_URL: key.baseUrl };
+    const { stdout } = await runTurnpike(["init"], { dir, env });
+    expect(stdout).toContain("Your ChatGPT subscription goes first");
+    expect(parse(configIn(dir)).accounts.map(({ transport }) => transport)).toEqual(["websocket", undefined]);
+
+    writeConfig(dir, configIn(dir).replace("kind: codex", `kind: codex\n    baseUrl: ${login.baseUrl}`));
+    const { connect } = await spawnGateway({ dir, env, args: ["--listen", "0"] });
+    const client = await connect({ key: /export TURNPIKE_KEY=(\w+)/.exec(stdout)[1], via: "sse" });
+    await Promise.all(Array.from({ length: 20 }, (_, session) => client.turn({ input: `session ${session}` })));
+    expect([login.requests.length, key.requests.length]).toEqual([20, 0]);
+  });
+
+  it("does not take an API key in Codex's file for a subscription", async () => {
+    const dir = scratchDir({ "auth.json": '{"auth_mode":"apikey","OPENAI_API_KEY":"sk-1"}' });
+    const { stdout } = await runTurnpike(["init"], { dir, env: { CODEX_HOME: dir, OPENAI_API_KEY: "k" } });
+    expect(stdout).not.toContain("subscription");
+    const key = { priority: 1, transport: "websocket" };
+    expect(parse(configIn(dir)).accounts).toMatchObject([key, key]);
   });
 
   it("writes nothing without credentials, and replaces a file only with --force", async () => {

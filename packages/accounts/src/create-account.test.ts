@@ -53,6 +53,9 @@ describe("keys", () => {
 
   it.each([
     [{ apiKeyFile: join(directory, "none") }, /apiKeyFile .*none does not exist/],
+    [{ apiKeyFile: join(directory, "sk-proj-secret") }, /apiKeyFile names no file/],
+    [{ apiKeyFile: join(directory, "0123456789abcdef0123456789secret") }, /apiKeyFile names no file/],
+    [{ authFile: `{"tokens":"${"secret ".repeat(100)}"}` }, /authFile names no file/],
     [{ apiKeyFile: directory }, /is a directory/],
     [{ apiKey: "sk-secret two" }, /apiKey does not give an API key/],
     [{ authFile: file("cut.json", '{"tokens":"secret') }, /not valid JSON/],
@@ -64,6 +67,20 @@ describe("keys", () => {
   ])("refuses a bad setting by name, quoting no secret (%#)", (settings, message) => {
     expect(() => make(settings)).toThrow(message);
     expect(() => make(settings)).toThrow(/^Account "a": (?!.*secret)/);
+  });
+});
+
+describe("a FedRAMP login", () => {
+  const claims = { "https://api.openai.com/auth": { chatgpt_account_is_fedramp: true } };
+  const tokens = { access_token: "t", id_token: `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.` };
+  const login = { kind: "codex", apiKey: undefined, authFile: file("fedramp.json", JSON.stringify({ tokens })) };
+
+  it("is refused the public backend", () => {
+    expect(() => make({ ...login, baseUrl: undefined })).toThrow(/FedRAMP login.*Set baseUrl/);
+  });
+
+  it("says what it is to the backend that the config names", async () => {
+    expect((await make(login).credentials()).headers["x-openai-fedramp"]).toBe("true");
   });
 });
 

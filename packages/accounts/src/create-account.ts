@@ -4,10 +4,10 @@ import { apiKeySource } from "./api-key.js";
 import { CODEX_DROPPED_FIELDS } from "./codex-body.js";
 import { pollCodexQuota } from "./codex-usage.js";
 import { accountHeaders, type CredentialSource, parseKey } from "./credentials.js";
-import { parseAuthFile, parseAuthKey, parseLogin } from "./login/auth-file.js";
+import { parseAuthFile, parseAuthKey, parseLogin, type SavedLogin } from "./login/auth-file.js";
 import { loginSource } from "./login/login-source.js";
 import { DEFAULT_TOKEN_URL, requestTokens } from "./login/token-endpoint.js";
-import type { Login, Tokens } from "./login/tokens.js";
+import { isFedramp, type Login, type Tokens } from "./login/tokens.js";
 import { createNetwork, type Network } from "./network/network.js";
 import { parseCertificates } from "./network/private-ca.js";
 import { type Environment, type RouteOptions, routeTo } from "./network/route.js";
@@ -53,7 +53,8 @@ export function createAccount(settings: AccountSettings, context: Partial<Accoun
 
 function assemble(settings: AccountSettings, context: AccountContext): Account {
   const { id, kind, authFile, caFile } = settings;
-  const saved = authFile === undefined ? undefined : new SettingFile("authFile", authFile, parseAuthFile).readSync();
+  const parse = (text: string): SavedLogin | string => refuseMisrouted(parseAuthFile(text), settings);
+  const saved = authFile === undefined ? undefined : new SettingFile("authFile", authFile, parse).readSync();
   // The ChatGPT backend takes no API key: Codex itself calls OpenAI's API when its file holds one.
   const backend = kind === "codex" && typeof saved === "string" ? "openai" : kind;
   const isCodexBackend = backend === "codex";
@@ -88,6 +89,14 @@ function assemble(settings: AccountSettings, context: AccountContext): Account {
   };
 }
 
+/** Codex asks the backend where a FedRAMP workspace lives. Without that answer, its prompts must not go to the default. */
+function refuseMisrouted<Saved extends Login | string>(saved: Saved, { baseUrl }: AccountSettings): Saved {
+  if (typeof saved === "string" || baseUrl !== undefined || !isFedramp(saved.tokens)) return saved;
+  throw new SettingError(
+    "holds a FedRAMP login, which must not use the public backend. Set baseUrl to its workspace's own.",
+  );
+}
+
 function fromLogin(
   saved: Login,
   settings: AccountSettings,
@@ -98,7 +107,9 @@ function fromLogin(
   const route = routeTo(tokenUrl, routing);
   const parts = {
     accountId: settings.id,
-    file: new SettingFile("authFile", settings.authFile as string, parseLogin),
+    file: new SettingFile("authFile", settings.authFile as string, (text) =>
+      refuseMisrouted(parseLogin(text), settings),
+    ),
     requestTokens: (old: Tokens) => requestTokens(network, route, tokenUrl, old),
     locks: { run: (name, refresh) => locks.run(name, () => network.keepOpenFor(refresh())) } satisfies Locks,
     logger,

@@ -8,6 +8,9 @@ const FIXES: Readonly<Record<string, string>> = {
   EISDIR: "is a directory. Name the file itself.",
 };
 
+/** A key or token, or the contents of an `auth.json`, where a path belongs. */
+const PASTED_SECRET = /(^|[\\/])sk-|[{"]|[A-Za-z0-9]{24}/;
+
 /** A file that a setting names. Reading it throws a `SettingError` that says which setting, and what is wrong. */
 export class SettingFile<Content> {
   readonly path: string;
@@ -39,6 +42,11 @@ export class SettingFile<Content> {
 
   #explain(error: unknown): SettingError {
     const { code = "unknown error" } = error as NodeJS.ErrnoException;
+    if ((code === "ENOENT" || code === "ENAMETOOLONG") && PASTED_SECRET.test(this.path)) {
+      return new SettingError(
+        `${this.#setting} names no file. Its value looks like a credential, so it is not shown. Give the path of a file, or put a key in apiKey.`,
+      );
+    }
     const fault = error instanceof SettingError ? error.message : (FIXES[code] ?? `cannot be read (${code}).`);
     return new SettingError(`${this.#setting} ${this.path} ${fault}`);
   }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { open, realpath, rename, rm, stat } from "node:fs/promises";
 import { isSecret, parseKey } from "../credentials.js";
 import { SettingError } from "../setting-error.js";
+import { SettingFile } from "../setting-file.js";
 import type { Login, Tokens } from "./tokens.js";
 
 /** A login, and all else that its file holds. */
@@ -36,6 +37,16 @@ export function parseLogin(text: string): SavedLogin {
   const content = parseAuthFile(text);
   if (typeof content !== "string") return content;
   throw new SettingError("now holds an API key in place of a login. Reload the config.");
+}
+
+/** Whether the file holds a ChatGPT login now, and not an API key or something unreadable. */
+export function holdsLogin(path: string): boolean {
+  try {
+    new SettingFile("authFile", path, parseLogin).readSync();
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export function parseAuthKey(text: string): string {

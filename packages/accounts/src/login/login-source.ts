@@ -1,14 +1,14 @@
 import { type Credentials, type HeaderMap, settleWithin, type TurnFailure, toHeaderMap } from "@turnpike/core";
 import { bearer, type CredentialSource } from "../credentials.js";
 import { type KeeperParts, LoginKeeper } from "./login-keeper.js";
-import { chatgptAccountOf, expiryOf, type Login } from "./tokens.js";
+import { chatgptAccountOf, expiryOf, isFedramp, type Login } from "./tokens.js";
 
 /** Between tries at a refresh or a save that failed, while the token is still good. */
 const RETRY_AFTER_MS = 10_000;
 /** How long turns wait for a refresh that they could do without. */
-const PATIENCE_MS = 3000;
+const OPTIONAL_REFRESH_WAIT_MS = 3000;
 
-interface Held {
+interface TokenInUse {
   readonly accessToken: string;
   readonly credentials: Credentials;
   readonly expiresAt: number;
@@ -17,13 +17,13 @@ interface Held {
 /** A ChatGPT login's credentials. While the token is fresh, asking for them costs one look at the clock. */
 export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap): CredentialSource {
   const keeper = new LoginKeeper(parts, saved);
-  let held = hold(keeper.login, headers);
+  let current = tokenOf(keeper.login, headers);
   let checkAt = keeper.isUnsaved ? 0 : keeper.dueAt;
   let updating: Promise<void> | undefined;
-  let impatientAt = 0;
+  let waitUntil = 0;
 
   const runUpdate = async (refused: string | undefined): Promise<void> => {
-    impatientAt = Date.now() + PATIENCE_MS;
+    waitUntil = performance.now() + OPTIONAL_REFRESH_WAIT_MS;
     try {
       await keeper.update(refused);
       checkAt = keeper.isUnsaved ? Math.min(keeper.dueAt, Date.now() + RETRY_AFTER_MS) : keeper.dueAt;
@@ -33,7 +33,7 @@ export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap
       checkAt = Math.min(expiryOf(keeper.login), Date.now() + RETRY_AFTER_MS);
       throw error;
     } finally {
-      held = hold(keeper.login, headers);
+      current = tokenOf(keeper.login, headers);
       updating = undefined;
     }
   };
@@ -41,26 +41,26 @@ export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap
     updating ??= runUpdate(refused);
     return updating;
   };
-  const isValid = (): boolean => Date.now() < held.expiresAt;
+  const isValid = (): boolean => Date.now() < current.expiresAt;
 
   return {
     credentials: async () => {
-      if (Date.now() < checkAt) return held.credentials;
+      if (Date.now() < checkAt) return current.credentials;
       try {
         const updated = update();
-        if (isValid()) await settleWithin(Math.max(0, impatientAt - Date.now()), updated);
+        if (isValid()) await settleWithin(Math.max(0, waitUntil - performance.now()), updated);
         if (!isValid()) await updated;
       } catch (error) {
         if (!isValid()) throw error;
       }
-      return held.credentials;
+      return current.credentials;
     },
     renew: async (refused) => {
-      const isReplaced = (): boolean => held.credentials.fingerprint !== refused;
+      const isReplaced = (): boolean => current.credentials.fingerprint !== refused;
       try {
         // An update that is under way may not know that the token was refused.
         if (!isReplaced()) await updating;
-        if (!isReplaced()) await update(held.accessToken);
+        if (!isReplaced()) await update(current.accessToken);
       } catch (error) {
         if (!isReplaced() && (error as TurnFailure).reason !== "unauthorized") throw error;
       }
@@ -69,8 +69,12 @@ export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap
   };
 }
 
-function hold(login: Login, headers: HeaderMap): Held {
+function tokenOf(login: Login, headers: HeaderMap): TokenInUse {
   const accessToken = login.tokens.access_token;
-  const all = toHeaderMap({ "chatgpt-account-id": chatgptAccountOf(login.tokens), ...headers });
+  const all = toHeaderMap({
+    "chatgpt-account-id": chatgptAccountOf(login.tokens),
+    "x-openai-fedramp": isFedramp(login.tokens) ? "true" : undefined,
+    ...headers,
+  });
   return { accessToken, credentials: bearer(accessToken, all), expiresAt: expiryOf(login) };
 }

@@ -15,7 +15,12 @@ export interface Login {
 
 interface Claims {
   readonly exp?: unknown;
-  readonly "https://api.openai.com/auth"?: { readonly chatgpt_account_id?: string };
+  readonly "https://api.openai.com/auth"?: AuthClaims;
+}
+
+interface AuthClaims {
+  readonly chatgpt_account_id?: string;
+  readonly chatgpt_account_is_fedramp?: boolean;
 }
 
 const REFRESH_AHEAD_MS = 5 * 60_000;
@@ -34,9 +39,18 @@ export function refreshDueAt(login: Login): number {
 }
 
 export function chatgptAccountOf(tokens: Tokens): string | undefined {
-  const claimed = (token: string | undefined): string | undefined =>
-    claimsOf(token)["https://api.openai.com/auth"]?.chatgpt_account_id;
-  return tokens.account_id || claimed(tokens.access_token) || claimed(tokens.id_token);
+  return tokens.account_id || authClaim(tokens, "chatgpt_account_id");
+}
+
+/** Whether the login belongs to a FedRAMP workspace, which has a backend of its own. */
+export function isFedramp(tokens: Tokens): boolean {
+  return authClaim(tokens, "chatgpt_account_is_fedramp") === true;
+}
+
+function authClaim<Name extends keyof AuthClaims>(tokens: Tokens, name: Name): AuthClaims[Name] {
+  const claimIn = (token: string | undefined): AuthClaims[Name] =>
+    claimsOf(token)["https://api.openai.com/auth"]?.[name];
+  return claimIn(tokens.access_token) || claimIn(tokens.id_token);
 }
 
 /** The signature is the upstream's to check. */

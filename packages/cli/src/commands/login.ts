@@ -7,6 +7,7 @@ import { type LoadedConfig, loadConfig } from "@turnpike/server";
 import { parseDocument } from "yaml";
 import { type ConfigOption, DEFAULT_CONFIG_FILE, findConfigFile } from "../find-config.js";
 import { codexLogin } from "../setup/codex-login.js";
+import { loginAccount } from "../setup/find-accounts.js";
 import { writeFirstConfig } from "../setup/first-config.js";
 
 export async function login(id: string, flags: ConfigOption & { readonly deviceAuth?: boolean }): Promise<void> {
@@ -24,7 +25,7 @@ export async function login(id: string, flags: ConfigOption & { readonly deviceA
   if (!/^\w[\w.@+-]*$/.test(id)) throw new Error("The id names a file. Use letters, digits and any of . _ @ + -");
   const authFile = unusedFile(join(config?.stateDir ?? defaultStateDir(process.env), "logins", id));
   await codexLogin(authFile, args);
-  const account: AccountOptions = { id, kind: "codex", authFile };
+  const account = loginAccount(id, authFile);
   // A login can take minutes, in which another may have written the config or added this id.
   if (!existsSync(file)) return writeFirstConfig(file, [account]);
   await addAccount(file, account).catch(({ code, message }) => {
@@ -33,6 +34,10 @@ export async function login(id: string, flags: ConfigOption & { readonly deviceA
     );
   });
   console.log(`Added "${id}" to ${file}. Its login is in ${authFile}.`);
+  const rivals = config?.accounts.filter(({ kind, priority = 0 }) => kind !== "codex" && priority <= 0) ?? [];
+  if (rivals.length > 0) {
+    console.log(`To use it before ${rivals.map((rival) => rival.id).join(" and ")}, give each of those "priority: 1".`);
+  }
 }
 
 async function configIn(file: string): Promise<LoadedConfig["config"] | undefined> {

@@ -25,7 +25,12 @@ export async function codexLogin(authFile: string, args: readonly string[]): Pro
 }
 
 async function runCodex(args: readonly string[], home: string): Promise<void> {
-  const codex = spawn("codex", args, { stdio: "inherit", env: { ...process.env, CODEX_HOME: home } });
+  const options = { stdio: "inherit", env: { ...process.env, CODEX_HOME: home } } as const;
+  // On Windows npm installs codex.cmd, which only a shell can start. The arguments are fixed words, not the user's.
+  const codex =
+    process.platform === "win32"
+      ? spawn(["codex", ...args].join(" "), { ...options, shell: true })
+      : spawn("codex", args, options);
   // Outliving Codex on Ctrl-C is what lets its folder be removed.
   const passOn = (signal: NodeJS.Signals): boolean => codex.kill(signal);
   process.once("SIGINT", passOn).once("SIGTERM", passOn);

@@ -9,6 +9,7 @@ import { inheritOwner, makeFolder } from "@turnpike/stores";
 import { parse, stringify } from "yaml";
 import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { DEFAULT_CONFIG_FILE } from "../find-config.js";
+import { KEY_PRIORITY } from "./find-accounts.js";
 
 /** Writes a commented config with these accounts and one new client key, and says how to go on. */
 export async function writeFirstConfig(
@@ -38,8 +39,8 @@ function configText(accounts: readonly AccountOptions[], keyHash: string): strin
 
 listen: ${DEFAULT_ADDRESS.host}:${DEFAULT_ADDRESS.port}
 
-# The pool. When one account fails or is spent, a turn moves to the next. Each may also have:
-#   priority: 1            lower goes first
+# The pool. When one account fails or is spent, a turn moves to the next. Each may have:
+#   priority: 1            lower goes first (default: 0)
 #   transport: websocket   gives HTTP clients cached sockets too (default: auto)
 #   maxConcurrent: 64
 ${stringify({ accounts }, { lineWidth: 0 })}
@@ -54,9 +55,15 @@ clients:
 `;
 }
 
+function explainOrder(accounts: readonly AccountOptions[]): string {
+  const keys = accounts.filter(({ priority }) => priority === KEY_PRIORITY).map(({ id }) => id);
+  if (keys.length === 0 || keys.length === accounts.length) return "";
+  return `\nYour ChatGPT subscription goes first. Turns go to ${keys.join(" or ")}, and are billed by the token, only when it cannot serve them. To change that, edit "priority".`;
+}
+
 function nextSteps(file: string, accounts: readonly AccountOptions[], key: string): string {
   const baseUrl = `${urlOf(DEFAULT_ADDRESS)}/v1`;
-  return `Wrote ${file} with: ${accounts.map(({ id }) => id).join(", ")}.
+  return `Wrote ${file} with: ${accounts.map(({ id }) => id).join(", ")}.${explainOrder(accounts)}
 
 1. Start the gateway:
 

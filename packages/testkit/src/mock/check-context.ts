@@ -14,7 +14,8 @@ interface StoredItem {
 export function resolveInput(body: Json, account: MockAccount): Json[] {
   const input = inputItems(body.input);
   if (account.settings.flavor === "local") {
-    if (input.some(isReference)) throw badRequest(null, 'unknown input item type: "item_reference"');
+    const unknown = input.find(({ type }) => type === "item_reference" || type === "compaction");
+    if (unknown) throw badRequest(null, `unknown input item type: "${unknown.type}"`);
     return input;
   }
   checkResources(body, input, account);
