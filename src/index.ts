@@ -26,6 +26,7 @@ export {
   type Phase,
   type Policy,
   type PoolControl,
+  type Prices,
   REPLY,
   type RoutedTurn,
   refusal,

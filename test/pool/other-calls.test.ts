@@ -254,9 +254,12 @@ describe("a background response", () => {
     gate.release();
     await waitFor(async () => (await sdk.responses.retrieve(id)).status === "completed");
     const { usage } = await sdk.responses.retrieve(id);
-    expect(summaries.filter(({ tokens }) => tokens.total > 0)).toMatchObject([
-      { model: "mock-model", tokens: { total: usage.total_tokens } },
+    const [atOnce, rest, ...more] = summaries.filter(({ tokens }) => tokens.total > 0);
+    expect([atOnce, rest, ...more]).toMatchObject([
+      { call: "create", model: "mock-model", estimated: true },
+      { call: "retrieve", model: "mock-model", estimated: false },
     ]);
+    expect(atOnce.tokens.total + rest.tokens.total).toBe(usage.total_tokens);
   });
 
   it("can be resumed in a silence that outlasts the first-event timeout", async () => {

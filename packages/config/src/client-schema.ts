@@ -5,7 +5,7 @@ const Budgets = Schema.Array(
   Schema.Struct({
     per: required(oneOf("day", "month"), "It is day or month, in UTC."),
     tokens: optional(Count, "Total tokens."),
-    cost: optional(Money, "Money, in the currency of prices."),
+    cost: optional(Money, "Money, in the currency of prices, or in US dollars by list prices."),
   }),
 );
 
@@ -26,10 +26,4 @@ export const ClientSchema = Schema.Struct({
 export const TeamSchema = Schema.Struct({
   id: required(Text, "It is what clients give as their team."),
   budgets: optional(Budgets, "Limits on all of its clients together."),
-});
-
-export const PriceSchema = Schema.Struct({
-  input: required(Money, "It is the price of a million input tokens."),
-  cachedInput: optional(Money, "The price of a million cached input tokens. Default: as input."),
-  output: required(Money, "It is the price of a million output tokens."),
 });

@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema";
 import { AccountSchema } from "./account-schema.js";
-import { ClientSchema, PriceSchema, TeamSchema } from "./client-schema.js";
+import { ClientSchema, TeamSchema } from "./client-schema.js";
+import { PriceSchema } from "./price-schema.js";
 import {
   Count,
   Flag,
@@ -60,7 +61,11 @@ export const ConfigSchema = Schema.Struct({
   teams: optional(Schema.Array(TeamSchema), "Groups of clients that share budgets."),
   prices: optional(
     Schema.Record(Schema.String, PriceSchema),
-    "By model. A model without a price is flagged, not free.",
+    "By model, or by a pattern with *. A model without a price is flagged, not free.",
+  ),
+  listPrices: optional(
+    Flag,
+    "Whether bundled list prices in US dollars fill the gaps in prices and count toward budgets. Default: they serve reports alone, where there are no prices.",
   ),
   origins: optional(Schema.Array(Origin), "The browser origins that may call. Default: none."),
   proxy: optional(ProxyUrl, "A CONNECT proxy for every account, or none. Default: by HTTPS_PROXY and NO_PROXY."),

@@ -1,5 +1,5 @@
 import type { Budget } from "@turnpike/core";
-import { hashKey } from "@turnpike/core";
+import { canPriceBudgets, hashKey } from "@turnpike/core";
 import { type ConfigPath, formatPath, type Problem } from "./config-error.js";
 import type { Config } from "./config-schema.js";
 import { suggest } from "./suggest.js";
@@ -54,12 +54,13 @@ export function* checkTransports({ accounts }: Config, added: readonly string[])
   }
 }
 
-function* checkBudgets(budgets: readonly Budget[] | undefined, { prices = {} }: Config, owner: ConfigPath): Problems {
+function* checkBudgets(budgets: readonly Budget[] | undefined, config: Config, owner: ConfigPath): Problems {
   for (const [index, { tokens, cost }] of budgets?.entries() ?? []) {
     const path = [...owner, "budgets", index];
     if (tokens === undefined && cost === undefined) yield { path, message: "limits nothing. Give tokens or cost." };
-    if (cost !== undefined && Object.keys(prices).length === 0) {
-      const message = "is in money, but the config has no prices. Add prices, or give the budget in tokens.";
+    if (cost !== undefined && !canPriceBudgets(config)) {
+      const message =
+        "is in money, but the config has no prices. Add prices or listPrices: true, or give the budget in tokens.";
       yield { path: [...path, "cost"], message };
     }
   }

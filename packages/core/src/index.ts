@@ -19,7 +19,7 @@ export {
 export { parseDurationMs } from "./failure/upstream-signal.js";
 export type { Account, Credentials, QuotaWindow, Route } from "./ports/account.js";
 export type { AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
-export type { Budget, Client, Price } from "./ports/client.js";
+export type { Budget, Client } from "./ports/client.js";
 export {
   type Dialect,
   type DialectRequest,
@@ -31,6 +31,7 @@ export {
 export { hashKey } from "./ports/hash-key.js";
 export type { Logger } from "./ports/logger.js";
 export { memoryMap } from "./ports/memory-map.js";
+export * from "./ports/prices.js";
 export type * from "./ports/stores.js";
 export type { EventKind } from "./responses/event-type.js";
 export {
@@ -70,7 +71,9 @@ export type { Attempt, TurnRecord } from "./turn/turn-record.js";
 export { type Item, TurnRequest } from "./turn/turn-request.js";
 export {
   type AttemptSummary,
+  type Charge,
   type FailureSummary,
+  isUnpriced,
   summarizeAttempt,
   summarizeFailure,
   summarizeModel,

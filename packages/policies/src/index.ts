@@ -28,4 +28,3 @@ export { negotiateDeflate } from "./transport/negotiate-deflate.js";
 export { replaceStaleSocket } from "./transport/replace-stale-socket.js";
 export { RouteMemory } from "./transport/route-memory.js";
 export { observe } from "./usage/observe.js";
-export type { Prices } from "./usage/prices.js";

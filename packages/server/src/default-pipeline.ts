@@ -35,13 +35,13 @@ import type { PipelineParts, Transport } from "./pipeline-parts.js";
 
 /** The one chain that serves every client and upstream pair. */
 export function defaultPipeline(parts: PipelineParts): Handler {
-  const { state, accounts, timeouts, limits, prices, currentClient, teams } = parts;
+  const { state, accounts, timeouts, limits, prices, listPrices, currentClient, teams } = parts;
   const { policies = [], accountPolicies = [] } = parts;
   const { pool, history, stores, logger } = state;
 
   const onceATurn = compose<Turn>(
-    observe({ observers: allObservers(parts), prices, logger }),
-    admit({ counters: stores.counters, currentClient, teams, prices }),
+    observe({ observers: allObservers(parts), prices, listPrices, logger }),
+    admit({ counters: stores.counters, currentClient, teams, prices, listPrices }),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
     ...policies.map(guarded),
     listModels(accounts),

@@ -1,11 +1,21 @@
-import type { Account, Client, Handler, Limits, Policy, RoutedTurn, Timeouts, TurnObserver } from "@turnpike/core";
-import type { Prices, SelectionStrategy, Team } from "@turnpike/policies";
+import type {
+  Account,
+  Client,
+  Handler,
+  Limits,
+  Policy,
+  PriceSettings,
+  RoutedTurn,
+  Timeouts,
+  TurnObserver,
+} from "@turnpike/core";
+import type { SelectionStrategy, Team } from "@turnpike/policies";
 import type { PipelineState } from "./pipeline-state.js";
 
 export type Transport = Handler<RoutedTurn>;
 
 /** What a pipeline is built from. */
-export interface PipelineParts {
+export interface PipelineParts extends PriceSettings {
   readonly state: PipelineState;
   readonly accounts: readonly Account[];
   /** By the name that an account's `transport` gives. */
@@ -16,7 +26,6 @@ export interface PipelineParts {
   readonly observers?: readonly TurnObserver[] | undefined;
   readonly currentClient?: ((client: Client) => Client | undefined) | undefined;
   readonly teams?: readonly Team[] | undefined;
-  readonly prices?: Prices | undefined;
   /** Run once a turn, on the request as the client sent it. */
   readonly policies?: readonly Policy[] | undefined;
   /** Run for each account that is tried, on the full input. */

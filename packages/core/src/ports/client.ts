@@ -23,10 +23,3 @@ export interface Client {
   /** The hash of the key that was shown, by which an open socket's key is looked up again on every turn. */
   readonly keyHash?: string | undefined;
 }
-
-/** What a model costs for a million tokens. Cached input costs as much as other input unless it has its own price. */
-export interface Price {
-  readonly input: number;
-  readonly cachedInput?: number | undefined;
-  readonly output: number;
-}

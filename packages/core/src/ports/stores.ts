@@ -63,7 +63,7 @@ export interface UsageTotal extends Partial<Readonly<Record<UsageDimension, stri
   readonly turns: number;
   readonly failedTurns: number;
   readonly estimatedTurns: number;
-  /** Turns that used tokens of a model without a price. `cost` leaves them out. */
+  /** Turns that used a model, tier or tool without a price. `cost` leaves out what has none. */
   readonly unpricedTurns: number;
   readonly inputTokens: number;
   readonly cachedTokens: number;

@@ -10,10 +10,22 @@ export interface Tokens {
   readonly input: number;
   /** Part of `input`. */
   readonly cached: number;
+  /** Part of `input`: what was written to the cache, if anything was. */
+  readonly cacheWrite?: number;
   readonly output: number;
   /** Part of `output`. */
   readonly reasoning: number;
   readonly total: number;
+}
+
+/** What a turn cost. */
+export interface Charge {
+  /** `undefined` when the model has no price: it is unpriced, not free. */
+  readonly cost: number | undefined;
+  /** `cost` is by list prices, in US dollars, and not by the config's own. */
+  readonly listPriced?: true;
+  /** Parts that have no price of their own, so `cost` may be off: `service_tier`, `cache_write` or a hosted tool. */
+  readonly unpriced?: readonly string[];
 }
 
 export interface FailureSummary {
@@ -37,7 +49,7 @@ export type AttemptSummary = Readonly<Omit<Attempt, "failure" | "credentials" | 
 };
 
 /** All that is kept of a turn. It holds no content and no secret, so it may be logged, stored and shown. */
-export interface TurnSummary {
+export interface TurnSummary extends Charge {
   readonly id: string;
   readonly call: Call["kind"];
   readonly via: Turn["via"];
@@ -64,8 +76,6 @@ export interface TurnSummary {
   readonly tokens: Tokens;
   /** The upstream reported no usage, so `tokens` is worked out from sizes. */
   readonly estimated: boolean;
-  /** By the operator's prices. `undefined` when the model has none: it is unpriced, not free. */
-  readonly cost: number | undefined;
 }
 
 /** Is told of every turn. It runs on the hot path, so it only notes things down. */
@@ -87,4 +97,9 @@ export function summarizeAttempt(attempt: Attempt): AttemptSummary {
 export function summarizeModel(model: string): string {
   // A slice alone would keep all of a huge name in memory, for as long as any observer keeps the summary.
   return model.length > MAX_MODEL_LENGTH ? structuredClone(model.slice(0, MAX_MODEL_LENGTH)) : model;
+}
+
+/** Whether a turn used anything that has no price. */
+export function isUnpriced({ cost, unpriced, tokens }: TurnSummary): boolean {
+  return tokens.total > 0 && (cost === undefined || unpriced !== undefined);
 }

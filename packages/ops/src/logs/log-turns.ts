@@ -30,6 +30,8 @@ function turnFields(summary: TurnSummary): object {
     tokens: summary.tokens,
     estimated: summary.estimated || undefined,
     cost: summary.cost,
+    listPriced: summary.listPriced,
+    unpriced: summary.unpriced,
     failure: summary.failure,
     attempts: summary.attempts.map((attempt) => attemptFields(attempt, summary)),
   };

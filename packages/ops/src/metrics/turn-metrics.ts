@@ -1,4 +1,4 @@
-import type { TurnObserver, TurnSummary } from "@turnpike/core";
+import { isUnpriced, type TurnObserver, type TurnSummary } from "@turnpike/core";
 import { wasSaved } from "../was-saved.js";
 import { type Family, family } from "./family.js";
 import { Durations, Tally } from "./tallies.js";
@@ -40,8 +40,8 @@ export class TurnMetrics implements TurnObserver {
       this.#attempts.add(attempt.accountId ?? "", attempt.failure?.reason ?? "none", 1);
       if (attempt.body) this.#sends.add(attempt.socket ?? "none", attempt.body, 1);
     }
+    if (isUnpriced(summary)) this.#unpriced++;
     if (tokens.total > 0) {
-      if (summary.cost === undefined) this.#unpriced++;
       for (const kind of TOKEN_KINDS) this.#tokens.add(accountId ?? "", kind, tokens[kind]);
     }
     if (summary.call !== "create") return;
@@ -57,8 +57,8 @@ export class TurnMetrics implements TurnObserver {
       family("turnpike_attempts_total", "Attempts, by why they failed.", this.#attempts.samples("account", "reason")),
       family("turnpike_sends_total", "Request bodies that went upstream.", this.#sends.samples("socket", "body")),
       family("turnpike_tokens_total", "Tokens that were used.", this.#tokens.samples("account", "kind")),
-      family("turnpike_cost_total", "The cost of priced turns, by the operator's prices.", this.#cost),
-      family("turnpike_unpriced_turns_total", "Turns that used tokens of a model without a price.", this.#unpriced),
+      family("turnpike_cost_total", "The cost of priced turns, by the config's prices or list prices.", this.#cost),
+      family("turnpike_unpriced_turns_total", "Turns that used a model, tier or tool without a price.", this.#unpriced),
       family("turnpike_estimated_turns_total", "Turns whose tokens were worked out from sizes.", this.#estimated),
       family("turnpike_wait_seconds_total", "Time that turns waited for an account.", this.#waitedMs / 1000),
       this.#firstOutput.family("turnpike_first_output_seconds", "Time from a create's start to its first output."),

@@ -5,11 +5,12 @@ import {
   generates,
   hasInput,
   type Policy,
+  type PriceSettings,
   refusal,
   type Turn,
 } from "@turnpike/core";
 import { defer } from "rxjs";
-import { type Prices, priceOf } from "../usage/prices.js";
+import { PriceTable } from "../usage/prices.js";
 import { type Spender, usedUpUntil } from "./budgets.js";
 
 const MINUTE_MS = 60_000;
@@ -19,13 +20,12 @@ export interface Team {
   readonly budgets?: readonly Budget[] | undefined;
 }
 
-export interface AdmissionOptions {
+export interface AdmissionOptions extends PriceSettings {
   /** `chargeBudgets` must be given the same ones. */
   readonly counters: Counters;
   /** The client as it stands now, or `undefined` once its key has been removed. Default: as the turn has it. */
   readonly currentClient?: ((client: Client) => Client | undefined) | undefined;
   readonly teams?: readonly Team[] | undefined;
-  readonly prices?: Prices | undefined;
 }
 
 /**
@@ -37,8 +37,10 @@ export function admit({
   counters,
   currentClient = (client) => client,
   teams = [],
-  prices = {},
+  prices,
+  listPrices = false,
 }: AdmissionOptions): Policy {
+  const priceTable = new PriceTable({ prices, listPrices });
   const teamBudgets = new Map(teams.map(({ id, budgets }) => [id, budgets ?? []]));
 
   const checkBudgets = (spender: Spender, budgets: readonly Budget[], model: string, now: number): void => {
@@ -49,7 +51,7 @@ export function admit({
         const message = `The budget of ${whose} for this ${budget.per} is used up until ${new Date(resetsAt).toISOString()}.`;
         throw refusal(429, "usage_limit_reached", message).with({ resetsAt });
       }
-      if (budget.cost !== undefined && !priceOf(prices, model)) {
+      if (budget.cost !== undefined && !priceTable.has(model)) {
         const message = `Model "${model.slice(0, 128)}" has no price, and ${whose} has a budget in money. Add it to "prices".`;
         throw refusal(403, "model_not_priced", message, "model");
       }

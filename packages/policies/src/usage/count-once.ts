@@ -15,8 +15,6 @@ export interface Seen {
 export function countOnce(owners: OwnerStore, clientId: string, model: string, seen: Readonly<Seen>): Billing {
   const claim = async (known: Tokens, isEstimate: boolean): Promise<Tokens> => {
     if (seen.id === undefined) return known;
-    // A poll of a response that is still running can show a usage that is not final.
-    if (!isEstimate && !seen.isFinished) return NO_TOKENS;
     const tokens = isEstimate ? withSkipped(known, seen) : known;
     let due = tokens;
     await owners.update(seen.id, (owner) => {
@@ -42,11 +40,14 @@ function uncounted(tokens: Tokens, { unbilledModel, countedInput = 0, countedOut
   if (unbilledModel === undefined) return NO_TOKENS;
   const input = Math.max(0, tokens.input - countedInput);
   const output = Math.max(0, tokens.output - countedOutput);
+  const cached = Math.min(input, tokens.cached);
   return {
     input,
     output,
-    cached: Math.min(input, tokens.cached),
+    cached,
+    ...(tokens.cacheWrite && { cacheWrite: Math.min(input - cached, tokens.cacheWrite) }),
     reasoning: Math.min(output, tokens.reasoning),
-    total: Math.max(0, tokens.total - (tokens.input - input) - (tokens.output - output)),
+    // An estimate of input that was too high is taken off the total, so that budgets in tokens come out exact.
+    total: Math.max(0, tokens.total - countedInput - countedOutput),
   };
 }

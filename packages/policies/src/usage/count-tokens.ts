@@ -4,6 +4,7 @@ const BYTES_PER_TOKEN = 4;
 /** About what a delta event weighs without its text. */
 const EVENT_OVERHEAD_BYTES = 160;
 const TOKENS_PER_ATTACHMENT = 1000;
+const UNFINISHED: readonly unknown[] = ["queued", "in_progress"];
 
 export const NO_TOKENS: Tokens = { input: 0, cached: 0, output: 0, reasoning: 0, total: 0 };
 
@@ -11,22 +12,32 @@ interface Usage {
   readonly input_tokens?: unknown;
   readonly output_tokens?: unknown;
   readonly total_tokens?: unknown;
-  readonly input_tokens_details?: { readonly cached_tokens?: unknown } | null;
+  readonly input_tokens_details?: { readonly cached_tokens?: unknown; readonly cache_write_tokens?: unknown } | null;
   readonly output_tokens_details?: { readonly reasoning_tokens?: unknown } | null;
 }
 
 /** What the upstream reports in a terminal event, if anything. */
 export function reportedTokens(terminal: TurnEvent): Tokens | undefined {
   const usage = terminal.response?.get<Usage | null>("usage");
-  if (!usage) return undefined;
+  // A background response that is still running can show a usage that is not final.
+  if (!usage || UNFINISHED.includes(terminal.response?.get("status"))) return undefined;
   const [input, output] = [count(usage.input_tokens), count(usage.output_tokens)];
+  const cached = Math.min(input, count(usage.input_tokens_details?.cached_tokens));
+  const cacheWrite = Math.min(input - cached, count(usage.input_tokens_details?.cache_write_tokens));
   return {
     input,
     output,
-    cached: Math.min(input, count(usage.input_tokens_details?.cached_tokens)),
+    cached,
+    ...(cacheWrite > 0 && { cacheWrite }),
     reasoning: count(usage.output_tokens_details?.reasoning_tokens),
     total: count(usage.total_tokens) || input + output,
   };
+}
+
+/** The tier that served a response. Until the response names it, the one that was asked for. */
+export function serviceTierOf(request: TurnRequest, terminal?: TurnEvent): string | undefined {
+  const tier = terminal?.response?.get<unknown>("service_tier") ?? request.get<unknown>("service_tier");
+  return typeof tier === "string" ? tier : undefined;
 }
 
 /** A guess from sizes, so that leaving before the end is no way round a budget. */

@@ -3,6 +3,7 @@ import {
   generates,
   type Logger,
   type Policy,
+  type PriceSettings,
   relay,
   summarizeAttempt,
   summarizeFailure,
@@ -15,12 +16,13 @@ import {
   type TurnSummary,
 } from "@turnpike/core";
 import { Observable } from "rxjs";
-import { estimateTokens, NO_TOKENS, reportedTokens } from "./count-tokens.js";
-import { costOf, type Prices, priceOf } from "./prices.js";
+import type { Use } from "./cost.js";
+import { estimateTokens, NO_TOKENS, reportedTokens, serviceTierOf } from "./count-tokens.js";
+import { PriceTable } from "./prices.js";
+import { ToolCallCounter } from "./tool-call-counter.js";
 
-export interface ObserveOptions {
+export interface ObserveOptions extends PriceSettings {
   readonly observers: readonly TurnObserver[];
-  readonly prices?: Prices | undefined;
   /** Is told when an observer throws, which never fails the turn. */
   readonly logger?: Logger | undefined;
 }
@@ -29,6 +31,7 @@ interface Progress {
   outputAt: number | undefined;
   outputEvents: number;
   outputBytes: number;
+  readonly toolCalls: ToolCallCounter;
   terminal: TurnEvent | undefined;
   failure: TurnFailure | undefined;
 }
@@ -37,7 +40,8 @@ interface Progress {
  * Gives the observers exactly one summary of each turn, however it ends, and before the client hears of the end.
  * It also holds the chain to one terminal event, whatever policies lie inside it. Place it outermost, so that refusals count.
  */
-export function observe({ observers, prices = {}, logger }: ObserveOptions): Policy {
+export function observe({ observers, logger, ...settings }: ObserveOptions): Policy {
+  const prices = new PriceTable(settings);
   const tell = (news: (observer: TurnObserver) => void): void => {
     for (const observer of observers) {
       try {
@@ -54,6 +58,7 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
         outputAt: undefined,
         outputEvents: 0,
         outputBytes: 0,
+        toolCalls: new ToolCallCounter(),
         terminal: undefined,
         failure: undefined,
       };
@@ -70,7 +75,7 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
         const claimed = summary.tokens.total > 0 ? claim?.(summary.tokens, summary.estimated) : undefined;
         if (claimed) {
           claimed.then(
-            (tokens) => report(withTokens(summary, tokens, prices)),
+            (tokens) => report(withTokens(summary, tokens, turn, progress, prices)),
             () => report(summary),
           );
         } else report(summary);
@@ -88,6 +93,7 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
             progress.outputAt ??= turn.record.now();
             progress.outputEvents++;
             progress.outputBytes += event.bytes.length;
+            progress.toolCalls.see(event);
           }
           if (event.kind !== "terminal") return subscriber.next(event);
           progress.terminal = event;
@@ -111,13 +117,12 @@ export function observe({ observers, prices = {}, logger }: ObserveOptions): Pol
     });
 }
 
-function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary {
+function summarize(turn: Turn, progress: Progress, prices: PriceTable): TurnSummary {
   const { record } = turn;
   const { terminal, failure, outputAt } = progress;
   const client = record.client ?? turn.client;
   const last = record.attempts.at(-1);
   const model = last?.billing?.model ?? terminal?.origin?.model ?? turn.request.model;
-  const price = priceOf(prices, model);
   const { tokens, estimated } = tokensOf(turn, progress);
   const ending = terminal?.type === "response.incomplete" ? "incomplete" : "completed";
   return {
@@ -141,13 +146,28 @@ function summarize(turn: Turn, progress: Progress, prices: Prices): TurnSummary 
     attempts: record.attempts.map(summarizeAttempt),
     tokens,
     estimated,
-    cost: price && costOf(tokens, price),
+    ...prices.charge({ model, tokens, ...extrasOf(turn, progress, tokens) }),
   };
 }
 
-function withTokens(summary: TurnSummary, tokens: Tokens, prices: Prices): TurnSummary {
-  const price = priceOf(prices, summary.model);
-  return { ...summary, tokens, estimated: summary.estimated && tokens.total > 0, cost: price && costOf(tokens, price) };
+function withTokens(
+  summary: TurnSummary,
+  tokens: Tokens,
+  turn: Turn,
+  progress: Progress,
+  prices: PriceTable,
+): TurnSummary {
+  const { model, estimated, tokens: all } = summary;
+  const { listPriced: _listPriced, unpriced: _unpriced, ...facts } = summary;
+  // Hosted calls are charged with the final usage, which only one turn gets to count.
+  const extras = extrasOf(turn, progress, tokens);
+  const use = { model, tokens, contextTokens: all.input, ...extras, ...(estimated && { toolCalls: undefined }) };
+  return { ...facts, tokens, estimated: estimated && tokens.total > 0, ...prices.charge(use) };
+}
+
+function extrasOf({ request }: Turn, { terminal, toolCalls }: Progress, tokens: Tokens): Partial<Use> {
+  if (tokens.total === 0) return {};
+  return { serviceTier: serviceTierOf(request, terminal), toolCalls: toolCalls.total(terminal) };
 }
 
 function tokensOf({ record, request, call }: Turn, progress: Progress): { tokens: Tokens; estimated: boolean } {
@@ -156,8 +176,8 @@ function tokensOf({ record, request, call }: Turn, progress: Progress): { tokens
   const counts = generates(call) || last?.billing !== undefined;
   const reported = counts && progress.terminal ? reportedTokens(progress.terminal) : undefined;
   if (reported) return { tokens: reported, estimated: false };
-  // A background response is counted when a call shows its usage, so until then only output that was read is estimated.
-  const ranUnseen = generates(call) && !request.isBackground && last?.bodyBytes !== undefined && !last.failure;
+  // This includes a background create, whose input is charged at once, whether or not anyone reads the response.
+  const ranUnseen = generates(call) && last?.bodyBytes !== undefined && !last.failure;
   const modelRan = last?.outputAt !== undefined || ranUnseen;
   if (!counts || !modelRan || request.isPrewarm) return { tokens: NO_TOKENS, estimated: false };
   return { tokens: estimateTokens(request, progress.outputEvents, progress.outputBytes), estimated: true };

@@ -1,12 +1,72 @@
-import type { Price, Tokens } from "@turnpike/core";
+import { type Charge, type Price, type PriceSettings, type Prices, priceBasis } from "@turnpike/core";
+import { costOf, type Use } from "./cost.js";
+import { listPriceOf } from "./list-prices.js";
 
-/** By model name. */
-export type Prices = Readonly<Record<string, Price>>;
+const SNAPSHOT_DATE = /[-@]20\d\d-?\d\d-?\d\d$/;
+/** Clients choose the names, so their length and the number that are cached have bounds. */
+const MAX_NAME_LENGTH = 256;
+const MAX_CACHED_NAMES = 1000;
+/** Some list prices depend on the date, or on the time of day. */
+const CACHE_MS = 60_000;
 
-export function priceOf(prices: Prices, model: string): Price | undefined {
-  return Object.hasOwn(prices, model) ? prices[model] : undefined;
+interface Match {
+  readonly price: Price;
+  readonly isListPrice: boolean;
 }
 
-export function costOf({ input, cached, output }: Tokens, price: Price): number {
-  return ((input - cached) * price.input + cached * (price.cachedInput ?? price.input) + output * price.output) / 1e6;
+/**
+ * Finds a model's price: by its name, then by its name without a snapshot's date, then by the longest pattern that
+ * matches, and last in the list prices, if those are in use.
+ */
+export class PriceTable {
+  readonly #prices: Prices;
+  readonly #patterns: readonly (readonly [RegExp, Price])[];
+  readonly #usesList: boolean;
+  readonly #cache = new Map<string, Match | undefined>();
+  #cachedAt = 0;
+
+  constructor(settings: PriceSettings) {
+    this.#prices = settings.prices ?? {};
+    this.#usesList = priceBasis(settings).list !== undefined;
+    this.#patterns = Object.entries(this.#prices)
+      .filter(([name]) => name.includes("*"))
+      .sort(([a], [b]) => b.replaceAll("*", "").length - a.replaceAll("*", "").length)
+      .map(([pattern, price]) => [toRegExp(pattern), price]);
+  }
+
+  has(model: string): boolean {
+    return this.#find(model) !== undefined;
+  }
+
+  charge(use: Use): Charge {
+    const match = this.#find(use.model);
+    if (!match) return { cost: undefined };
+    const { cost, unpriced } = costOf(use, match.price);
+    return { cost, ...(match.isListPrice && { listPriced: true }), ...(unpriced.length > 0 && { unpriced }) };
+  }
+
+  #find(model: string): Match | undefined {
+    if (model === "" || model.length > MAX_NAME_LENGTH) return undefined;
+    const now = performance.now();
+    if (this.#cache.size >= MAX_CACHED_NAMES || now - this.#cachedAt > CACHE_MS) {
+      this.#cache.clear();
+      this.#cachedAt = now;
+    }
+    if (!this.#cache.has(model)) this.#cache.set(model, this.#lookUp(model));
+    return this.#cache.get(model);
+  }
+
+  #lookUp(model: string): Match | undefined {
+    const undated = model.replace(SNAPSHOT_DATE, "");
+    const name = [model, undated].find((each) => Object.hasOwn(this.#prices, each));
+    const own = name
+      ? this.#prices[name]
+      : this.#patterns.find(([pattern]) => pattern.test(model) || pattern.test(undated))?.[1];
+    const price = own ?? (this.#usesList ? (listPriceOf(model) ?? listPriceOf(undated)) : undefined);
+    return price && { price, isListPrice: !own };
+  }
+}
+
+function toRegExp(pattern: string): RegExp {
+  return new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*")}$`);
 }

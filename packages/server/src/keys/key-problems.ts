@@ -1,5 +1,5 @@
 import type { Config } from "@turnpike/config";
-import type { Client } from "@turnpike/core";
+import { type Client, canPriceBudgets } from "@turnpike/core";
 
 export interface KeyProblem {
   /** Whether the key is of no use until this is mended. */
@@ -18,7 +18,7 @@ export function keyProblems({ team, accounts = [], budgets = [] }: Client, confi
   if (team !== undefined && !config.teams?.some(({ id }) => id === team)) lacks(`the team "${team}"`, "teams", true);
   const gone = accounts.filter((name) => !config.accounts.some(({ id }) => id === name));
   if (gone.length > 0) lacks(`the account "${gone.join('", "')}"`, "accounts", gone.length === accounts.length);
-  if (budgets.some(({ cost }) => cost !== undefined) && Object.keys(config.prices ?? {}).length === 0) {
+  if (budgets.some(({ cost }) => cost !== undefined) && !canPriceBudgets(config)) {
     lacks("a price for its budget in money", "prices", true);
   }
   return problems;

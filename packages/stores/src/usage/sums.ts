@@ -1,4 +1,4 @@
-import type { TurnSummary, UsageDimension, UsageQuery, UsageTotal } from "@turnpike/core";
+import { isUnpriced, type TurnSummary, type UsageDimension, type UsageQuery, type UsageTotal } from "@turnpike/core";
 
 export type Sums = { -readonly [Name in Exclude<keyof UsageTotal, UsageDimension>]: number };
 
@@ -21,11 +21,12 @@ export const NO_SUMS: Readonly<Sums> = {
 };
 export const SUM_NAMES = Object.keys(NO_SUMS) as (keyof Sums)[];
 
-export function countTurn(sums: Sums, { outcome, estimated, cost, tokens }: TurnSummary): void {
+export function countTurn(sums: Sums, turn: TurnSummary): void {
+  const { outcome, estimated, cost, tokens } = turn;
   sums.turns += 1;
   if (outcome === "failed") sums.failedTurns += 1;
   if (estimated) sums.estimatedTurns += 1;
-  if (cost === undefined && tokens.total > 0) sums.unpricedTurns += 1;
+  if (isUnpriced(turn)) sums.unpricedTurns += 1;
   sums.inputTokens += finite(tokens.input);
   sums.cachedTokens += finite(tokens.cached);
   sums.outputTokens += finite(tokens.output);
