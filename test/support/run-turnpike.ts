@@ -10,6 +10,8 @@ export interface ProcessOptions {
   dir?: string;
   /** All that it gets besides `PATH` and `HOME`: the machine's keys and proxies are left out. */
   env?: Record<string, string>;
+  /** The `bin/turnpike.js` of another version. */
+  executable?: string;
 }
 
 export interface TurnpikeProcess {
@@ -24,9 +26,9 @@ export interface TurnpikeProcess {
 /** Starts the built `turnpike` command (`npm run build` first). It is killed when the test ends. */
 export function spawnTurnpike(
   args: readonly string[],
-  { dir = scratchDir(), env }: ProcessOptions = {},
+  { dir = scratchDir(), env, executable = EXECUTABLE }: ProcessOptions = {},
 ): TurnpikeProcess {
-  const child = spawn(process.execPath, [EXECUTABLE, ...args], {
+  const child = spawn(process.execPath, [executable, ...args], {
     cwd: dir,
     env: { PATH: process.env.PATH, HOME: dir, ...env },
   });

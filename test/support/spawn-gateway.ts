@@ -43,9 +43,9 @@ export function writeConfig(dir: string, config: TestConfig): string {
  * @example const gateway = await spawnGateway({ config: { accounts: accountsOn(await startMock(), ["a", "b"]) } });
  */
 export async function spawnGateway(options: SpawnOptions = {}): Promise<SpawnedGateway> {
-  const { config, args = [], dir = scratchDir(), env } = options;
+  const { config, args = [], dir = scratchDir(), env, executable } = options;
   if (config !== undefined) writeConfig(dir, config);
-  const spawned = spawnTurnpike(["serve", ...args], { dir, env });
+  const spawned = spawnTurnpike(["serve", ...args], { dir, env, executable });
   const { child, output, exited } = spawned;
   const origin = await Promise.race([
     waitFor(() => child.exitCode !== null || /listening on (http:\/\/[^\s"]+)/.exec(output.stdout)?.[1]),

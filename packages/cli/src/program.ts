@@ -57,27 +57,18 @@ export function createProgram(): Command {
     .addOption(new Option("--csv", "print CSV").conflicts("json"))
     .action(async (options) => (await import("./commands/usage.js")).usage(options));
 
-  const keys = program.command("keys").description("create, list and revoke keys");
-  command("create", "make a key and print it, once", keys)
+  const keys = program.command("keys").description("create, list, update and revoke keys");
+  const settings = keySettings().map((option) => option.attributeName());
+  withKeySettings(command("create", "make a key and print it, once", keys))
     .argument("<id>", "the client's id")
-    .option("--team <id>", "a team of the config")
-    .option("--models <list>", "the only models it may use", collect)
-    .option("--accounts <list>", "the only accounts that may serve it", collect)
-    .option("--requests-per-minute <count>")
-    .option("--tokens-per-day <count>")
-    .option("--budget <budget>", "such as tokens=5M/month or cost=20/day; may be repeated", parseBudget)
-    .addOption(
-      new Option("--admin", "a key for the dashboard, not for turns").conflicts([
-        "team",
-        "models",
-        "accounts",
-        "requestsPerMinute",
-        "tokensPerDay",
-        "budget",
-      ]),
-    )
+    .addOption(new Option("--admin", "a key for the dashboard, not for turns").conflicts(settings))
     .option("--json", JSON_HELP)
     .action(async (id, options) => (await import("./commands/keys.js")).createKey(id, options));
+  withKeySettings(command("update", "change the settings of a key that Turnpike made", keys))
+    .argument("<id>", "a client's id for all its keys, or one key's fingerprint")
+    .option("--unset <list>", "settings to remove, such as models,budget", collect)
+    .option("--json", JSON_HELP)
+    .action(async (id, options) => (await import("./commands/keys.js")).updateKeys(id, options));
   command("list", "list the keys, without showing them", keys)
     .option("--json", JSON_HELP)
     .action(async (options) => (await import("./commands/keys.js")).listKeys(options));
@@ -86,4 +77,22 @@ export function createProgram(): Command {
     .action(async (id, options) => (await import("./commands/keys.js")).revokeKeys(id, options));
 
   return program;
+}
+
+function keySettings(): Option[] {
+  return [
+    new Option("--team <id>", "a team of the config"),
+    new Option("--models <list>", "the only models it may use").argParser(collect),
+    new Option("--accounts <list>", "the only accounts that may serve it").argParser(collect),
+    new Option("--requests-per-minute <count>"),
+    new Option("--max-concurrent <count>", "turns that may run at once"),
+    new Option("--tokens-per-day <count>"),
+    new Option("--budget <budget>", "such as tokens=5M/month or cost=20/day; may be repeated").argParser(parseBudget),
+    new Option("--expires-at <time>", "an ISO date or time, in UTC unless it has an offset"),
+  ];
+}
+
+function withKeySettings(command: Command): Command {
+  for (const option of keySettings()) command.addOption(option);
+  return command;
 }

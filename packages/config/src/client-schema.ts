@@ -23,6 +23,8 @@ export const ClientSchema = Schema.Struct({
   expiresAt: optional(Instant, "When the key stops working: an ISO date or time, in UTC unless it has an offset."),
 });
 
+export const CLIENT_KEYS: readonly string[] = Object.keys(ClientSchema.fields);
+
 export const TeamSchema = Schema.Struct({
   id: required(Text, "It is what clients give as their team."),
   budgets: optional(Budgets, "Limits on all of its clients together."),

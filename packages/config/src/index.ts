@@ -1,4 +1,5 @@
-export { ConfigError, type ConfigPath, type Problem, throwIfAny } from "./config-error.js";
+export { CLIENT_KEYS } from "./client-schema.js";
+export { ConfigError, type ConfigPath, formatPath, type Problem, throwIfAny } from "./config-error.js";
 export { type AccountOptions, type Config, type ConfigInput, ConfigSchema } from "./config-schema.js";
 export { checkTransports } from "./cross-check.js";
 export { type Env, expandVariables } from "./expand-variables.js";

@@ -29,9 +29,11 @@ export {
   type Translation,
 } from "./ports/dialect.js";
 export { hashKey } from "./ports/hash-key.js";
+export { type KeyControl, KeyError, type KeyQuery, type ListedKey } from "./ports/keys.js";
 export type { Logger } from "./ports/logger.js";
 export { memoryMap } from "./ports/memory-map.js";
 export * from "./ports/prices.js";
+export type { Readiness } from "./ports/readiness.js";
 export type * from "./ports/stores.js";
 export type { EventKind } from "./responses/event-type.js";
 export {

@@ -8,6 +8,7 @@ import { createAccounts } from "./accounts.js";
 import { defaultPipeline } from "./default-pipeline.js";
 import type { CheckedOptions, NamedPolicy } from "./gateway-options.js";
 import { Access } from "./keys/access.js";
+import { KeyManager } from "./keys/key-manager.js";
 import { keyProblems } from "./keys/key-problems.js";
 import type { Keyring } from "./keys/keyring.js";
 import type { PipelineParts } from "./pipeline-parts.js";
@@ -27,6 +28,7 @@ export interface Services extends Pick<PipelineParts, "state" | "currentClient">
 /** All that a reload replaces, so that it can do so in one step. */
 export interface ActiveConfig {
   readonly access: Access;
+  readonly keys: KeyManager;
   readonly settings: EndpointSettings;
   readonly handler: Handler;
 }
@@ -69,7 +71,12 @@ export function createActiveConfig(options: CheckedOptions, services: Services, 
     for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
   }
   const settings = { timeouts, limits, origins: config.origins ?? [] };
-  return { access: new Access(options, services.keyring), settings, handler };
+  return {
+    access: new Access(options, services.keyring),
+    keys: new KeyManager(services.keyring, config),
+    settings,
+    handler,
+  };
 }
 
 function isolate<T extends Turn>(list: string, policies: readonly (Policy<T> | NamedPolicy<T>)[] = []): Policy<T>[] {

@@ -3,6 +3,7 @@ export { assembleGateway, createGateway } from "./create-gateway.js";
 export { defaultPipeline } from "./default-pipeline.js";
 export type { Gateway } from "./gateway.js";
 export type { CheckedOptions, Extensions, GatewayOptions } from "./gateway-options.js";
+export { KeyManager } from "./keys/key-manager.js";
 export { keyProblems } from "./keys/key-problems.js";
 export { fingerprintOf, Keyring, newKey } from "./keys/keyring.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./load-config.js";

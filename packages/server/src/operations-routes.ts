@@ -5,14 +5,15 @@ const PROBE = /^\/(healthz|readyz)\/?(\?|$)/;
 const METRICS = /^\/metrics\/?(\?|$)/;
 const ADMIN = /^\/admin([/?]|$)/;
 
-/** Readiness fails on a drain alone: were it to follow an upstream or Redis, all replicas would leave at once. */
+/** Returns whether the request was a probe. */
 export function answerProbes(
-  { endpoints }: RunningGateway,
+  gateway: RunningGateway,
   { url = "" }: IncomingMessage,
   response: ServerResponse,
 ): boolean {
   const probe = PROBE.exec(url)?.[1];
-  if (probe === "readyz" && endpoints.draining) answerText(response, 503, "draining");
+  const state = probe === "readyz" ? gateway.readiness().state : "ready";
+  if (state !== "ready") answerText(response, 503, state);
   else if (probe) answerText(response, 200, "ok");
   return probe !== undefined;
 }

@@ -1,7 +1,7 @@
 import { createNetwork } from "@turnpike/accounts";
 import { limitsOf, timeoutsOf } from "@turnpike/config";
-import type { Client, Logger, PoolControl, Stores } from "@turnpike/core";
-import { createEndpoints, type EndpointSettings, type Endpoints } from "@turnpike/endpoints";
+import { type Client, type Logger, type PoolControl, type Readiness, refusal, type Stores } from "@turnpike/core";
+import { type Caller, createEndpoints, type EndpointSettings, type Endpoints } from "@turnpike/endpoints";
 import {
   type Admin,
   createAdmin,
@@ -17,6 +17,7 @@ import { type ActiveConfig, createActiveConfig, type Services } from "./active-c
 import type { CheckedOptions } from "./gateway-options.js";
 import { Keyring } from "./keys/keyring.js";
 import { createPipelineState } from "./pipeline-state.js";
+import { KEYS_NOT_LOADED, readinessOf } from "./readiness.js";
 import type { RunningTurns } from "./running-turns.js";
 import { onClose } from "./scope.js";
 
@@ -54,6 +55,8 @@ export class RunningGateway {
       pool,
       usage: stores.usage,
       isAdminKey: (key) => this.#active.access.isAdminKey(key),
+      readiness: () => this.readiness(),
+      keys: { control: () => this.#active.keys, usageOf: () => ({}), stores, logger },
     });
     this.#services = {
       state,
@@ -73,7 +76,7 @@ export class RunningGateway {
     this.#active = createActiveConfig(options, this.#services, turns);
     this.endpoints = createEndpoints({
       handler: this.handler,
-      authenticate: (caller) => this.#active.access.authenticate(caller),
+      authenticate: (caller) => this.#authenticate(caller),
       settings: (): EndpointSettings => this.#active.settings,
       logger,
     });
@@ -85,6 +88,10 @@ export class RunningGateway {
 
   readonly handler: ActiveConfig["handler"] = (turn) => this.#active.handler(turn);
 
+  readiness(): Readiness {
+    return readinessOf(this.endpoints, this.#services.stores);
+  }
+
   reload(options: CheckedOptions, turns: RunningTurns): void {
     this.#active = createActiveConfig(options, this.#services, turns);
   }
@@ -94,5 +101,12 @@ export class RunningGateway {
     const { settings } = this.#active;
     this.#active = { ...this.#active, settings: { ...settings, timeouts: { ...settings.timeouts, drainMs } } };
     return this.endpoints.close();
+  }
+
+  /** A 401 would tell a client to give up on a key that may be valid. */
+  async #authenticate(caller: Caller): Promise<Client | undefined> {
+    const client = await this.#active.access.authenticate(caller);
+    if (client || !caller.key || this.#services.stores.hasLoaded?.() !== false) return client;
+    throw refusal(503, "keys_not_loaded", KEYS_NOT_LOADED).with({ retryAfterMs: 1000 });
   }
 }

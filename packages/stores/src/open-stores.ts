@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Logger, Stores } from "@turnpike/core";
+import { FirstLoad } from "./first-load.js";
 import { queuedLocks } from "./locks.js";
 import { cachedOwners } from "./owners.js";
 import { addressOf } from "./redis/url.js";
@@ -40,10 +41,13 @@ export async function openStores(options: StoresOptions): Promise<OpenedStores> 
   const { openLocalState } = await import("./sqlite/local-state.js");
   const replica = new Replica();
   const local = await openLocalState(resolve(stateDir), retentionDays, replica, logger);
+  const firstLoad = await FirstLoad.read(resolve(stateDir), local);
   const shared =
     redisUrl === undefined
       ? undefined
-      : await (await import("./redis/shared-state.js")).openSharedState(redisUrl, replica, local, logger);
+      : await (await import("./redis/shared-state.js")).openSharedState(redisUrl, replica, local, logger, () =>
+          firstLoad.complete(),
+        );
   const owners = cachedOwners(shared ? [local.owners, shared.owners] : [local.owners]);
   const usage = dailyUsage(local, shared?.totals);
 
@@ -51,6 +55,7 @@ export async function openStores(options: StoresOptions): Promise<OpenedStores> 
     await owners.settled();
     usage.handOver();
     await shared?.close();
+    await firstLoad.close();
     await local.close();
   }
   let closed: Promise<void> | undefined;
@@ -61,6 +66,11 @@ export async function openStores(options: StoresOptions): Promise<OpenedStores> 
     usage,
     locks: queuedLocks((shared ?? local).tryLock),
     loaded: shared?.loaded ?? Promise.resolve(true),
+    hasLoaded: () => !shared || firstLoad.isDone,
+    async saveNow() {
+      const [onDisk, isShared = true] = await Promise.all([local.saveEntries(), shared?.sendEntries()]);
+      return { onDisk, shared: isShared };
+    },
     close: () => (closed ??= close()),
   };
 }

@@ -17,6 +17,8 @@ export interface SharedMapOptions {
   readonly maxEntries?: number;
   /** Whether entries outlive a restart, and are seen by commands that run beside the gateway. */
   readonly durable?: boolean;
+  /** Whether a deleted key stays deleted, even if a replica that had not heard of that changed it later. */
+  readonly finalDeletes?: boolean;
 }
 
 /** Sums that outlive a restart and count every replica. They are read from memory, so others' share can lag briefly. */
@@ -92,6 +94,10 @@ export interface Stores {
   readonly owners: OwnerStore;
   readonly usage: UsageStore;
   readonly locks: Locks;
+  /** False while replicas share keys, and these stores have never loaded them. */
+  hasLoaded?(): boolean;
+  /** Saves the changes to durable maps at once, and says where they have arrived. It never rejects. */
+  saveNow?(): Promise<{ readonly onDisk: boolean; readonly shared: boolean }>;
   /** Writes what is still queued. */
   close(): Promise<void>;
 }

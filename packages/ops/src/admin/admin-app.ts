@@ -5,6 +5,7 @@ import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
 import { getMimeType } from "hono/utils/mime";
 import { type ApiSources, apiRoutes } from "./api-routes.js";
+import { type KeySources, keyRoutes } from "./key-routes.js";
 
 const SELF = ["'self'"];
 const NONE = ["'none'"];
@@ -12,7 +13,7 @@ const NONE = ["'none'"];
 /** Serves the page to anyone, since it holds no data, and the API to the admin key alone. */
 export function adminApp(
   isAdminKey: (key: string) => boolean,
-  sources: ApiSources,
+  sources: ApiSources & { readonly keys?: KeySources },
 ): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   const app = new Hono({ getPath: ({ url }) => new URL(url).pathname.replace(/^.*?(?=\/admin(\/|$))/, "") });
   app.use(
@@ -49,6 +50,7 @@ export function adminApp(
     });
   });
   app.route("/admin/api", apiRoutes(sources));
+  if (sources.keys) app.route("/admin/api/keys", keyRoutes(sources.keys));
 
   // The page's URLs are relative, so that it works under any prefix. They need the trailing slash.
   app.get("/admin", (context) => context.redirect("admin/"));

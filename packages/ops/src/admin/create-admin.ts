@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { PoolControl, TurnObserver, UsageStore } from "@turnpike/core";
+import type { PoolControl, Readiness, TurnObserver, UsageStore } from "@turnpike/core";
+import type { KeySources } from "./key-routes.js";
 import { TimeSeries } from "./time-series.js";
 import { TurnLog } from "./turn-log.js";
 
@@ -8,6 +9,8 @@ export interface AdminOptions {
   readonly usage: UsageStore;
   /** Asked on every call of the API. It should take the same time for every key. */
   readonly isAdminKey: (key: string) => boolean;
+  readonly keys?: KeySources;
+  readonly readiness?: () => Readiness;
 }
 
 export interface Admin {

@@ -2,7 +2,7 @@ import { type Client, hashKey, refusal } from "@turnpike/core";
 import type { Authenticate, Caller } from "@turnpike/endpoints";
 import type { CheckedOptions } from "../gateway-options.js";
 import { keyProblems } from "./key-problems.js";
-import type { Keyring } from "./keyring.js";
+import { configuredClients, type Keyring } from "./keyring.js";
 
 const NO_CLIENTS =
   "This gateway has no clients, so no key is valid. Give it clients, authenticate, or a stateDir that holds keys.";
@@ -18,10 +18,7 @@ export class Access {
   readonly #hook: Authenticate | undefined;
 
   constructor({ config, host }: CheckedOptions, keyring: Keyring) {
-    for (const { key, ...client } of config.clients ?? []) {
-      const keyHash = client.keyHash ?? hashKey(key as string);
-      this.#configured.set(keyHash, { ...client, keyHash });
-    }
+    for (const client of configuredClients(config)) this.#configured.set(client.keyHash, client);
     this.#adminKeyHash = config.admin?.key && hashKey(config.admin.key);
     this.#keyring = keyring;
     this.#config = config;

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Config } from "@turnpike/config";
 import { type Client, hashKey, type SharedMap, type Stores } from "@turnpike/core";
 
 /** What is kept of a key that Turnpike made. The key itself is not. */
@@ -18,12 +19,17 @@ export function newKey(role: KeyRecord["role"]): string {
   return `${role === "admin" ? "tpa" : "tpk"}_${randomBytes(24).toString("hex")}`;
 }
 
+/** The config's clients, each with its key's hash and without the key. */
+export function configuredClients({ clients = [] }: Config): (Client & { readonly keyHash: string })[] {
+  return clients.map(({ key, ...client }) => ({ ...client, keyHash: client.keyHash ?? hashKey(key as string) }));
+}
+
 /** The keys that Turnpike made, by their hashes, in a map that outlives a restart and is shared by replicas. */
 export class Keyring {
   readonly #records: SharedMap<KeyRecord>;
 
   constructor(stores: Pick<Stores, "map">) {
-    this.#records = stores.map("keys", { durable: true });
+    this.#records = stores.map("keys", { durable: true, finalDeletes: true });
   }
 
   /** Returns the key. This is the only time that it can be seen. */
@@ -41,6 +47,11 @@ export class Keyring {
   list(): (KeyRecord & { readonly keyHash: string })[] {
     const records = [...this.#records.entries()].map(([keyHash, record]) => ({ ...record, keyHash }));
     return records.sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  update(keyHash: string, client: KeyRecord["client"]): void {
+    const record = this.find(keyHash);
+    if (record) this.#records.set(keyHash, { ...record, client });
   }
 
   revoke(keyHash: string): void {

@@ -47,7 +47,9 @@ export class Connection {
         }
       });
       await listener.connect();
-      await listener.subscribe(channel);
+      await listener.subscribe(channel).catch(({ message }) => {
+        throw new Error(message.startsWith("NOPERM") ? `${message}. Add &turnpike:* to the user's ACL.` : message);
+      });
     });
   }
 

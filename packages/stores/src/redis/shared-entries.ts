@@ -7,6 +7,7 @@ import { Outbox } from "./outbox.js";
 import { PREFIX } from "./scripts.js";
 
 const SPACES_KEY = `${PREFIX}spaces`;
+const KEYS_SPACE = "map:keys";
 /** A larger space, such as affinity under load, is not waited for at the start. */
 const MAX_AWAITED_ENTRIES = 25_000;
 
@@ -43,9 +44,11 @@ export class SharedEntries implements Peer {
         size: await connection.call((redis) => redis.hlen(entriesKey(name))),
       })),
     );
-    for (const { name, size } of spaces.sort((a, b) => a.size - b.size)) {
-      if (size > MAX_AWAITED_ENTRIES) usable();
-      await this.#exchange(connection, name);
+    // However many keys there are, a replica is of no use without them.
+    const weight = ({ name, size }: { name: string; size: number }): number => (name === KEYS_SPACE ? 0 : size);
+    for (const space of spaces.sort((a, b) => weight(a) - weight(b))) {
+      if (weight(space) > MAX_AWAITED_ENTRIES) usable();
+      await this.#exchange(connection, space.name);
     }
     usable();
   }

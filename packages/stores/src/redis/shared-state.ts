@@ -13,6 +13,7 @@ import { SharedTotals } from "./shared-totals.js";
 
 /** A refused connection ends the wait at once. Only a silent or slow Redis uses it up. */
 const OPEN_WAIT_MS = 1000;
+const SEND_WAIT_MS = 500;
 const CLOSE_WAIT_MS = 2000;
 const COPY_TOTALS_EVERY_MS = 60_000;
 
@@ -22,6 +23,8 @@ export interface SharedState {
   readonly tryLock: TryLock;
   /** True once the maps and counters are loaded, or false if Redis proves to be down before that. */
   readonly loaded: Promise<boolean>;
+  /** Sends the changes to maps and counters now. False if Redis did not take them in time. */
+  sendEntries(): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -31,6 +34,7 @@ export async function openSharedState(
   replica: Replica,
   local: LocalState,
   logger: Logger,
+  onLoaded: () => void,
 ): Promise<SharedState> {
   const link = new Link(url, logger);
   const entries = new SharedEntries(link, replica);
@@ -42,7 +46,10 @@ export async function openSharedState(
     link.start({
       async catchUp(connection) {
         await locks.renew(connection);
-        await entries.catchUp(connection, () => resolve(true));
+        await entries.catchUp(connection, () => {
+          onLoaded();
+          resolve(true);
+        });
         await Promise.all([owners.catchUp(connection), totals.catchUp(connection)]);
       },
       async heartbeat(connection) {
@@ -55,10 +62,15 @@ export async function openSharedState(
   await settleWithin(OPEN_WAIT_MS, loaded);
   const stopCopying = repeat(COPY_TOTALS_EVERY_MS, () => totals.fetch());
 
+  async function sendEntries(): Promise<boolean> {
+    const sent = entries.outbox.flush().then(() => link.connection !== undefined);
+    return (await settleWithin(SEND_WAIT_MS, sent)) ?? false;
+  }
+
   async function close(): Promise<void> {
     void stopCopying();
     await settleWithin(CLOSE_WAIT_MS, Promise.all([entries.outbox.flush(), totals.outbox.flush()]));
     link.close();
   }
-  return { owners, totals, tryLock: locks.tryLock, loaded, close };
+  return { owners, totals, tryLock: locks.tryLock, loaded, sendEntries, close };
 }

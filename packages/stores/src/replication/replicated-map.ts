@@ -1,6 +1,6 @@
 import { memoryMap, type SharedMap, type SharedMapOptions } from "@turnpike/core";
 import { DAY_MS, type Entry, NEVER, type Space } from "./entry.js";
-import { versionMaker } from "./version.js";
+import { editVersion, versionMaker } from "./version.js";
 
 /** A map whose last write wins everywhere. A deletion is an entry too, so catching up cannot undo it. */
 export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
@@ -62,11 +62,13 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
 
   #write(key: string, value: Value | undefined, expiresAt: number, keepUntil: number): void {
     const replaced = this.#entries.get(key);
+    const isEdit = this.#options?.finalDeletes && replaced && value !== undefined;
+    if (isEdit && replaced.value === undefined) return;
     this.#publish({
       space: this.#space,
       key,
       value,
-      version: this.#nextVersion(replaced?.version),
+      version: isEdit ? editVersion(replaced.version, this.#nextVersion) : this.#nextVersion(replaced?.version),
       expiresAt,
       keepUntil: Math.max(keepUntil, replaced?.keepUntil ?? 0),
       durable: this.#options?.durable ?? false,

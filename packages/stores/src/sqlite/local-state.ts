@@ -19,6 +19,8 @@ export interface LocalState {
   readonly turns: TurnTable;
   readonly totals: TotalsTable;
   readonly tryLock: TryLock;
+  /** Writes the durable maps and counters now. False if the disk did not take them. */
+  saveEntries(): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -48,6 +50,15 @@ export async function openLocalState(
     return flush();
   });
 
+  async function saveEntries(): Promise<boolean> {
+    let isSaved = false;
+    await disk.persist(async () => {
+      isSaved = await entries.flush();
+      return isSaved;
+    });
+    return isSaved;
+  }
+
   async function close(): Promise<void> {
     stopRetention();
     await stopFlushing();
@@ -57,5 +68,5 @@ export async function openLocalState(
     if (!entries.hasUnsavedEdits) return;
     throw new Error(`Changes to keys or pauses could not be saved to ${path}. Check space and permissions.`);
   }
-  return { owners, turns, totals, tryLock: fileLock(join(stateDir, "locks")), close };
+  return { owners, turns, totals, tryLock: fileLock(join(stateDir, "locks")), saveEntries, close };
 }
