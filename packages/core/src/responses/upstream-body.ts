@@ -11,19 +11,27 @@ export interface UpstreamBody {
 
 /**
  * The body for the connection that a transport holds. `lastResponseId` is what that socket last completed.
- * The attempt's record learns whether it is a delta, and its size.
+ * The attempt's record learns whether it is a delta, its size, and the fields that were left out.
  *
  * @throws TurnFailure when the turn follows a response that neither this connection nor the gateway knows.
  */
 export function upstreamBody(turn: RoutedTurn, transport: "websocket" | "sse", lastResponseId?: string): UpstreamBody {
   const { account, call } = turn;
   const continued = turn.continuation?.requestFor(turn.request, { accountId: account.id, lastResponseId });
-  const prepared = account.prepare(continued ?? turn.request, call);
+  const chosen = continued ?? turn.request;
+  const prepared = account.prepare(turn.beforeSend?.(chosen) ?? chosen, call);
   const request = transport === "websocket" ? asFrame(prepared, turn) : asPost(prepared, turn);
   const chunks = request.chunks();
   const byteLength = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
   turn.record.note({ body: request.previousResponseId === undefined ? "full" : "delta", bodyBytes: byteLength });
+  const droppedFields = droppedFieldsOf(turn);
+  if (droppedFields.length > 0) turn.record.note({ droppedFields });
   return { chunks, byteLength };
+}
+
+function droppedFieldsOf({ account, request, removedFields = [] }: RoutedTurn): string[] {
+  const dropped = [...removedFields, ...(account.dropFields?.filter((field) => request.has(field)) ?? [])];
+  return !account.stores && request.get("store") === true ? [...dropped, "store"] : dropped;
 }
 
 function asFrame(request: TurnRequest, { headers }: RoutedTurn): TurnRequest {

@@ -1,8 +1,12 @@
+import { hash } from "node:crypto";
 import type { Credentials } from "../ports/account.js";
+import { hasInput } from "../turn/call.js";
+import { sessionOf } from "../turn/session.js";
 import type { RoutedTurn } from "../turn/turn.js";
 import { isHeaderValue, LITE, TURN_STATE } from "./headers.js";
 
 const WEBSOCKET_BETA = "responses_websockets=2026-02-06";
+const MAX_SESSION_ID_LENGTH = 64;
 export const LITE_METADATA = "ws_request_header_x_openai_internal_codex_responses_lite";
 
 /** A handshake's headers are fixed, so on a socket these travel in `client_metadata`, by key and header name. */
@@ -32,6 +36,14 @@ export function upstreamHeaders(
       if (isHeaderValue(value)) headers[name] = value;
     }
   }
+  if (turn.account.kind === "codex" && hasInput(turn.call)) headers["session-id"] = backendSessionId(turn);
   if (betas.length > 0) headers["openai-beta"] = betas.join(", ");
   return Object.assign(headers, credentials.headers);
+}
+
+/** The ChatGPT backend finds its prompt cache by `session-id`, so each session needs a steady one, and not a long one. */
+function backendSessionId(turn: RoutedTurn): string {
+  const own = turn.headers["session-id"];
+  if (own && own.length <= MAX_SESSION_ID_LENGTH) return own;
+  return hash("sha1", sessionOf(turn)).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
 }

@@ -14,6 +14,8 @@ export interface AttemptFacts {
   deflate?: boolean;
   body?: "delta" | "full";
   bodyBytes?: number;
+  /** The client's fields that did not go up, because the account does not take them. */
+  droppedFields?: readonly string[];
   /** The fingerprint of the credentials that were used. */
   credentials?: string;
   upstreamRequestId?: string;

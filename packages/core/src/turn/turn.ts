@@ -68,6 +68,10 @@ export interface RoutedTurn extends Turn {
   readonly offersDeflate?: boolean | undefined;
   /** A message of this size or more is known not to fit on a socket of this route. */
   readonly refusedBytes?: number | undefined;
+  /** A last change to the request, made once it is known whether it goes whole or as a delta. */
+  readonly beforeSend?: ((request: TurnRequest) => TurnRequest) | undefined;
+  /** The client's fields that a repair has taken out, for the attempt's record. */
+  readonly removedFields?: readonly string[] | undefined;
 }
 
 export type TurnOptions = Pick<Turn, "request" | "client"> &
@@ -107,6 +111,8 @@ export function createTurn(options: TurnOptions): Turn {
     account: undefined,
     offersDeflate: undefined,
     refusedBytes: undefined,
+    beforeSend: undefined,
+    removedFields: undefined,
   };
   return turn;
 }

@@ -52,7 +52,7 @@ export function fallBackToSse(
 
 function wantsSocket({ account, call, request, via }: RoutedTurn): boolean {
   const chosen = account.transport === "auto" ? via : account.transport;
-  return chosen === "websocket" && call.kind === "create" && !request.isBackground;
+  return chosen === "websocket" && call.kind === "create" && call.streams && !request.isBackground;
 }
 
 /** Recovery comes back to an account only after all the others, so a second visit means that it happened on all. */
