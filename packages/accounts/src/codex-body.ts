@@ -1,4 +1,4 @@
-import { arrayOf, type Call, elementsOf, type TurnRequest } from "@turnpike/core";
+import { arrayOf, type Call, elementsIn, type TurnRequest } from "@turnpike/core";
 
 /** Fields that the ChatGPT backend is reported to refuse. The list drifts, so `dropFields` can replace it. */
 export const CODEX_DROPPED_FIELDS: readonly string[] = [
@@ -23,10 +23,10 @@ export function applyCodexRules(request: TurnRequest, call: Call): TurnRequest {
 }
 
 function withListedInput(request: TurnRequest): TurnRequest {
-  const input = request.raw("input");
-  if (input?.[0] === QUOTE) return request.withRaw("input", () => [request.rawInput() as Buffer]);
-  if (!input?.includes(SYSTEM)) return request;
-  const items = Array.from(elementsOf(input), (bytes) => {
+  if (request.rawPieces("input")[0]?.[0] === QUOTE) return request.withRaw("input", () => [request.rawInput() as Buffer]);
+  const parts = request.inputParts();
+  if (!parts.some((part) => part.includes(SYSTEM))) return request;
+  const items = parts.flatMap((part) => [...elementsIn(part)]).map((bytes) => {
     const item = bytes.includes(SYSTEM) ? request.withRaw("input", () => [bytes]).object("input") : undefined;
     return item?.get("role") === "system" ? item.with({ role: "developer" }).bytes() : bytes;
   });

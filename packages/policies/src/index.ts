@@ -14,7 +14,7 @@ export { ownStoredResponses } from "./history/own-stored-responses.js";
 export { namedPolicy } from "./named-policy.js";
 export { repair } from "./needs/repair.js";
 export { AccountPool } from "./pool/account-pool.js";
-export { listModels } from "./pool/list-models.js";
+export { listModels } from "./needs/list-models.js";
 export { pollQuota } from "./pool/poll-quota.js";
 export { readQuota } from "./pool/read-quota.js";
 export { scopeTurnState, TURN_STATE_MAP } from "./pool/scope-turn-state.js";
