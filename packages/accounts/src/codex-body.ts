@@ -23,12 +23,15 @@ export function applyCodexRules(request: TurnRequest, call: Call): TurnRequest {
 }
 
 function withListedInput(request: TurnRequest): TurnRequest {
-  if (request.rawPieces("input")[0]?.[0] === QUOTE) return request.withRaw("input", () => [request.rawInput() as Buffer]);
+  if (request.rawPieces("input")[0]?.[0] === QUOTE)
+    return request.withRaw("input", () => [request.rawInput() as Buffer]);
   const parts = request.inputParts();
   if (!parts.some((part) => part.includes(SYSTEM))) return request;
-  const items = parts.flatMap((part) => [...elementsIn(part)]).map((bytes) => {
-    const item = bytes.includes(SYSTEM) ? request.withRaw("input", () => [bytes]).object("input") : undefined;
-    return item?.get("role") === "system" ? item.with({ role: "developer" }).bytes() : bytes;
-  });
+  const items = parts
+    .flatMap((part) => [...elementsIn(part)])
+    .map((bytes) => {
+      const item = bytes.includes(SYSTEM) ? request.withRaw("input", () => [bytes]).object("input") : undefined;
+      return item?.get("role") === "system" ? item.with({ role: "developer" }).bytes() : bytes;
+    });
   return request.withRaw("input", () => arrayOf(items));
 }

@@ -50,6 +50,9 @@ clients:
     keyHash: "${keyHash}"
     # tokensPerDay: 5000000
 
+# Costs, and budgets in money, go by bundled list prices in US dollars. Your own prices come first.
+listPrices: true
+
 # timeouts: { connect: 15s, firstEvent: 60s, idle: 10m, turn: 60m }
 # plugins: [{ module: ./my-policy.js }]
 `;

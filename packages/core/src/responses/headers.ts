@@ -37,7 +37,8 @@ export function toHeaderMap(headers: LooseHeaders): HeaderMap {
 
 /** The headers of a client's request that a turn may carry. */
 export function allowedFromClient(headers: LooseHeaders): HeaderMap {
-  return pick(headers, FROM_CLIENT);
+  // Older versions of Codex, and the clients that copy them, write the name with an underscore.
+  return pick(headers.session_id ? { "session-id": headers.session_id, ...headers } : headers, FROM_CLIENT);
 }
 
 /** The headers of an upstream's reply that a client may see. */

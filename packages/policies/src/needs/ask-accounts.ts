@@ -1,5 +1,28 @@
-import { type Account, asFailure, type Handler, narrowAccounts, REPLY, type Turn, type TurnEvent, type TurnFailure, TurnRecord } from "@turnpike/core";
-import { catchError, connect, delay, EMPTY, filter, from, map, mergeMap, type Observable, take, takeUntil, toArray } from "rxjs";
+import {
+  type Account,
+  asFailure,
+  type Handler,
+  narrowAccounts,
+  REPLY,
+  type Turn,
+  type TurnEvent,
+  type TurnFailure,
+  TurnRecord,
+} from "@turnpike/core";
+import {
+  catchError,
+  connect,
+  delay,
+  EMPTY,
+  filter,
+  from,
+  map,
+  mergeMap,
+  type Observable,
+  take,
+  takeUntil,
+  toArray,
+} from "rxjs";
 
 const MAX_AT_ONCE = 16;
 /** After the first reply, so that one slow account does not hold up the answer. */

@@ -1,11 +1,4 @@
-import {
-  type Account,
-  CREATE,
-  type Policy,
-  refusal,
-  TurnEvent,
-  TurnRequest,
-} from "@turnpike/core";
+import { type Account, CREATE, type Policy, refusal, TurnEvent, TurnRequest } from "@turnpike/core";
 import { defer, map, of } from "rxjs";
 import { askAccounts } from "./ask-accounts.js";
 
@@ -41,7 +34,10 @@ export function listModels(accounts: readonly Account[]): Policy {
     const isForCodex = /[?&]client_version=/.test(call.path);
     const answer = (replies: readonly TurnEvent[]): TurnEvent => {
       const catalogues: Catalogue[] = replies.map((reply) => reply.fields.toJSON());
-      const models = firstOfEach(catalogues.flatMap((each) => listIn(each.models, "slug")), ({ slug }) => slug);
+      const models = firstOfEach(
+        catalogues.flatMap((each) => listIn(each.models, "slug")),
+        ({ slug }) => slug,
+      );
       const data = catalogues.flatMap((each) => listIn(each.data, "id"));
       const body = isForCodex
         ? { models: models.filter(({ slug }) => isOffered(slug)) }
