@@ -1,13 +1,14 @@
 import {
   type Account,
   asFailure,
+  createTurn,
   type Handler,
   narrowAccounts,
   REPLY,
   type Turn,
   type TurnEvent,
   type TurnFailure,
-  TurnRecord,
+  type TurnRecord,
 } from "@turnpike/core";
 import {
   catchError,
@@ -44,7 +45,7 @@ export function askAccounts(
   const records: TurnRecord[] = [];
   const ask = (account: Account, index: number): Observable<{ reply: TurnEvent; index: number }> => {
     // The first reply commits a record, so each account needs its own.
-    const record = new TurnRecord();
+    const { record } = createTurn({ request: turn.request, client: turn.client });
     record.deadline = turn.record.deadline;
     record.maxSends = accounts.length === 1 ? turn.record.maxSends : SENDS_EACH;
     records.push(record);
