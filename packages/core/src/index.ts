@@ -10,6 +10,7 @@ export { type RenderedFailure, renderFailure } from "./failure/render.js";
 export {
   asFailure,
   type Blame,
+  isRefusal,
   type Phase,
   parentNotFound,
   type Reason,

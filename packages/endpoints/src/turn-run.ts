@@ -82,10 +82,10 @@ export class TurnRun implements Observer<TurnEvent> {
   error(error: unknown): void {
     if (this.#ended) return;
     this.cancel();
-    const { id, call } = this.turn;
+    const { id, call, headers } = this.turn;
     const responseId = this.responseIds.at(-1) ?? call.responseId ?? id;
     try {
-      this.#sink.fail(this.#connections.report(error, id), responseId);
+      this.#sink.fail(this.#connections.report(error, id, headers), responseId);
     } catch (unrenderable) {
       this.#sink.fail(this.#connections.report(unrenderable, id), responseId);
     }

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { addPiece, classifyResponse, type HeaderMap, joinBytes, TurnEvent } from "@turnpike/core";
+import { addPiece, type Call, classifyResponse, type HeaderMap, joinBytes, TurnEvent } from "@turnpike/core";
 import { EventSplitter } from "./event-splitter.js";
 import { errorEventOf, eventsOfResponse, parseObject } from "./plain-json.js";
 import { oversizeFailure, protocolFailure } from "./protocol-failure.js";
@@ -21,11 +21,11 @@ const OPEN_OBJECT = 0x7b;
 const DONE = "[DONE]";
 
 /** Reads the start of a reply that is no success, and fails with what it means. */
-export function errorReader(status: number, headers: HeaderMap): BodyReader {
+export function errorReader(status: number, headers: HeaderMap, call: Call): BodyReader {
   const chunks: Buffer[] = [];
   let bytes = 0;
   const end = (): never => {
-    throw classifyResponse(status, headers, String(Buffer.concat(chunks)));
+    throw classifyResponse(status, headers, String(Buffer.concat(chunks)), call);
   };
   const write = (chunk: Buffer): void => {
     chunks.push(chunk);

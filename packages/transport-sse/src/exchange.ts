@@ -68,7 +68,7 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
     this.#resume = resume;
     if (status >= 300) {
       this.#isRefused = true;
-      this.#reader = errorReader(status, headers);
+      this.#reader = errorReader(status, headers, call);
       this.#startGrace();
     } else if (isForeign(headers)) {
       this.#fail(protocolFailure("The upstream answered with a web page or a compressed body. Check its baseUrl."));

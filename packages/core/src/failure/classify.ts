@@ -1,129 +1,84 @@
 import type { HeaderMap } from "../responses/headers.js";
+import { type Call, CREATE } from "../turn/call.js";
 import type { TurnEvent } from "../turn/turn-event.js";
-import { type Blame, type Phase, type Reason, TurnFailure } from "./turn-failure.js";
+import { FAILURE_TABLE, type Verdict } from "./failure-table.js";
+import { redactError, redactText } from "./redact.js";
+import { type Phase, type Reason, TurnFailure } from "./turn-failure.js";
 import { readErrorEvent, readErrorResponse, type UpstreamSignal } from "./upstream-signal.js";
 
-interface Rule {
-  readonly reason: Reason;
-  readonly blame: Blame;
-  /** Matched against `error.code` and `error.type`. */
-  readonly codes?: readonly string[];
-  /** Matched against the message of a 400, a 404 or an error without a status. */
-  readonly says?: RegExp;
-  readonly statuses?: readonly number[];
-}
+const REFUSED: Verdict = { reason: "refused", blame: "client" };
+const SERVER_ERROR: Verdict = { reason: "server_error", blame: "upstream" };
+const NO_ENDPOINT: Verdict = { reason: "no_endpoint", blame: "account" };
+const ROUTE_REFUSED: Verdict = { reason: "route_refused", blame: "route" };
+const UPGRADE_BLOCKED: Verdict = { reason: "upgrade_blocked", blame: "route" };
 
-/** The one table for both transports. Codes are tried first, then messages, then statuses. */
-const TABLE: readonly Rule[] = [
-  {
-    reason: "lost_parent",
-    blame: "client",
-    codes: ["previous_response_not_found"],
-    says: /invalid.{0,20}previous_response_id|previous_response_id.{0,40}invalid|previous response.{0,160}not found|no tool call found/i,
-  },
-  {
-    reason: "rejected_reasoning",
-    blame: "client",
-    codes: ["invalid_encrypted_content"],
-    says: /encrypted content.{0,200}could not be (verified|decrypted)|item with id 'rs_\w+' not found/i,
-  },
-  { reason: "socket_aged", blame: "socket", codes: ["websocket_connection_limit_reached"] },
-  {
-    reason: "model_unsupported",
-    blame: "account",
-    codes: ["model_not_found", "DeploymentNotFound"],
-    says: /model is (not supported|unsupported).{0,60}ChatGPT account/i,
-  },
-  { reason: "deactivated", blame: "account", codes: ["account_deactivated", "account_suspended"] },
-  { reason: "spent", blame: "account", codes: ["usage_limit_reached"] },
-  {
-    reason: "no_credit",
-    blame: "account",
-    codes: [
-      "usage_not_included",
-      "insufficient_quota",
-      "credit_balance_exhausted",
-      "organization_spend_limit_exceeded",
-      "project_spend_limit_exceeded",
-    ],
-    statuses: [402],
-  },
-  {
-    reason: "rate_limited",
-    blame: "account",
-    codes: ["rate_limit_exceeded", "slow_down", "too_many_requests"],
-    // Only at the start: further on, a message may be quoting the client.
-    says: /^rate limit (is exceeded|exceeded|reached)/i,
-    statuses: [429],
-  },
-  { reason: "unauthorized", blame: "account", codes: ["invalid_api_key", "token_expired"], statuses: [401] },
-  { reason: "forbidden", blame: "account", statuses: [403] },
-  { reason: "overloaded", blame: "upstream", codes: ["server_is_overloaded"] },
-  { reason: "unreachable", blame: "route", statuses: [407] },
-  {
-    reason: "refused",
-    blame: "client",
-    codes: [
-      "context_length_exceeded",
-      "invalid_prompt",
-      "cyber_policy",
-      "bio_policy",
-      "misalignment_policy_violation",
-      "content_filter",
-      "websocket_stream_limit_reached",
-    ],
-    statuses: [400, 413, 415, 422],
-  },
-];
-
-const REFUSED: Rule = { reason: "refused", blame: "client" };
-const SERVER_ERROR: Rule = { reason: "server_error", blame: "upstream" };
-const BLOCKED: Rule = { reason: "upgrade_blocked", blame: "route" };
+const NO_SUCH_PATH: ReadonlySet<number> = new Set([404, 405, 501]);
 /** Codes of a failed response that are about its input, such as `invalid_image_url` or `image_too_large`. */
 const BAD_INPUT = /^(invalid_|unsupported_|image_|empty_image|failed_to_download_image)/;
+/** The client has to change its request or its timing to get past these, so it needs the upstream's words. */
+const QUOTED: ReadonlySet<Reason> = new Set(["exceeds_limit", "no_capacity"]);
 
-function findRule({ code, type, status, message }: UpstreamSignal): Rule {
-  const isVague = status === undefined || status === 400 || status === 404;
-  const rule =
-    TABLE.find(({ codes }) => codes?.includes(code ?? "") || codes?.includes(type ?? "")) ??
-    TABLE.find(({ says }) => isVague && says?.test(message)) ??
-    TABLE.find(({ statuses }) => statuses?.includes(status ?? 0));
-  if (rule) return rule;
-  // A bare 404 is a wrong base URL. One that the API wrote is about something the request names.
-  return isVague && (type === "invalid_request_error" || BAD_INPUT.test(code ?? "")) ? REFUSED : SERVER_ERROR;
+function judge(signal: UpstreamSignal, call: Call): Verdict {
+  const verdict = byMeaning(signal) ?? byStatus(signal);
+  // Every upstream takes creates, so without that endpoint the base URL is wrong and the account is of no use.
+  return verdict.reason === "no_endpoint" && call.kind === "create" ? SERVER_ERROR : verdict;
 }
 
-function toFailure(signal: UpstreamSignal, { blame, reason }: Rule, phase: Phase): TurnFailure {
-  // Only the client's own errors are quoted: others can name the account's key or organisation.
+function byMeaning({ code = "", type = "", message }: UpstreamSignal): Verdict | undefined {
+  return FAILURE_TABLE.find(
+    ({ codes, says }) =>
+      codes?.includes(code) || codes?.includes(type) || says?.some((wording) => wording.test(message)),
+  );
+}
+
+function byStatus({ status, type, code = "", error }: UpstreamSignal): Verdict {
+  if (status === undefined) return type === "invalid_request_error" || BAD_INPUT.test(code) ? REFUSED : SERVER_ERROR;
+  // A reply without an API's error comes from the web server in front, which knows nothing about the account.
+  if (!error && status === 403) return ROUTE_REFUSED;
+  const known = FAILURE_TABLE.find(({ statuses }) => statuses?.includes(status));
+  if (known) return known;
+  if (NO_SUCH_PATH.has(status) && (!error || status !== 404)) return NO_ENDPOINT;
+  if (status < 400 || status >= 500) return SERVER_ERROR;
+  return error ? REFUSED : ROUTE_REFUSED;
+}
+
+function toFailure({ error, ...signal }: UpstreamSignal, { blame, reason }: Verdict, phase: Phase): TurnFailure {
   const named = [signal.status && `status ${signal.status}`, signal.code ?? signal.type].filter(Boolean).join(", ");
-  const summary = `The upstream ${phase === "handshake" ? "refused the upgrade" : "failed"} (${named || "no code"}).`;
-  return new TurnFailure({
-    ...signal,
-    blame,
-    reason,
-    phase,
-    message: (blame === "client" && signal.message) || summary,
-  });
+  const summary = `${summarize(reason, phase)} (${named || "no code"}).`;
+  // Other errors are not quoted, since they are about the account and may name it in ways that cannot be foreseen.
+  const isQuoted = blame === "client" || QUOTED.has(reason);
+  const message = (isQuoted && redactText(signal.message)) || summary;
+  const details = blame === "client" && error ? redactError(error) : undefined;
+  return new TurnFailure({ ...signal, blame, reason, phase, message, details });
 }
 
-/** Classifies an HTTP reply that is not a success. */
-export function classifyResponse(status: number, headers: HeaderMap, body: string): TurnFailure {
+function summarize(reason: Reason, phase: Phase): string {
+  if (phase === "handshake") return "The upstream refused the upgrade";
+  if (reason === "no_endpoint") return "The upstream has no endpoint for this call";
+  if (reason === "missing_scope") return "The account's key lacks the scope for this call";
+  return reason === "route_refused" ? "The web server in front of the upstream refused" : "The upstream failed";
+}
+
+/** Classifies an HTTP reply that is not a success. Give the `call` unless it is a create. */
+export function classifyResponse(status: number, headers: HeaderMap, body: string, call: Call = CREATE): TurnFailure {
   const signal = readErrorResponse(status, headers, body);
-  return toFailure(signal, findRule(signal), "response");
+  return toFailure(signal, judge(signal, call), "response");
 }
 
 /** Classifies a refused upgrade. Unless the refusal is about the account or the proxy, the upgrade is blocked. */
 export function classifyHandshake(status: number, headers: HeaderMap, body: string): TurnFailure {
   const signal = readErrorResponse(status, headers, body);
-  const rule = findRule(signal);
-  const stands = rule.blame === "route" || (rule.blame === "account" && rule.reason !== "forbidden");
-  return toFailure(signal, stands ? rule : BLOCKED, "handshake");
+  const verdict = judge(signal, CREATE);
+  const { blame, reason } = verdict;
+  const holdsForHttpToo =
+    reason === "unreachable" || (blame === "account" && reason !== "forbidden" && reason !== "missing_scope");
+  return toFailure(signal, holdsForHttpToo ? verdict : UPGRADE_BLOCKED, "handshake");
 }
 
 /** Classifies an `error` or `response.failed` event. */
 export function classifyEvent(event: TurnEvent): TurnFailure {
   const signal = readErrorEvent(event);
-  return toFailure(signal, findRule(signal), "response");
+  return toFailure(signal, judge(signal, CREATE), "response");
 }
 
 /**
@@ -137,7 +92,7 @@ export function classifyNetworkError(error: unknown, phase: Phase): TurnFailure 
     const message = `The upstream could not be reached (${cause}).`;
     return new TurnFailure({ blame: "route", reason: "unreachable", phase, message, cause: error });
   }
-  const rule = phase === "handshake" ? BLOCKED : ({ blame: "socket", reason: "broken" } as const);
+  const rule = phase === "handshake" ? UPGRADE_BLOCKED : ({ blame: "socket", reason: "broken" } as const);
   const message = `The upstream connection broke during the ${phase} (${cause}).`;
   return new TurnFailure({ ...rule, phase, message, cause: error });
 }

@@ -1,6 +1,6 @@
-import type { HeaderMap } from "../responses/headers.js";
+import { type HeaderMap, isCodexClient } from "../responses/headers.js";
 import { TurnEvent } from "../turn/turn-event.js";
-import type { Reason, TurnFailure } from "./turn-failure.js";
+import { isRefusal, type Reason, type TurnFailure } from "./turn-failure.js";
 
 /** One failure in each form that a client may need. */
 export interface RenderedFailure {
@@ -20,6 +20,8 @@ export interface ClientError {
   readonly message: string;
   readonly param: string | null;
   readonly resets_at?: number;
+  /** An upstream may add fields to an error that is the client's own. */
+  readonly [field: string]: unknown;
 }
 
 type Answer = readonly [status: number, code: string];
@@ -31,6 +33,10 @@ const ANSWERS: Partial<Record<Reason, Answer>> = {
   rate_limited: [429, "rate_limit_exceeded"],
   busy: [429, "rate_limit_exceeded"],
   model_unsupported: [400, "model_not_found"],
+  no_endpoint: [400, "model_not_found"],
+  // Codex would retry a 413 or a 429.
+  exceeds_limit: [400, "request_too_large"],
+  missing_scope: [502, "upstream_forbidden"],
   unauthorized: [502, "upstream_unauthorized"],
   forbidden: [502, "upstream_forbidden"],
   deactivated: [502, "upstream_forbidden"],
@@ -49,11 +55,14 @@ const TRY_AGAIN: Answer = [502, "server_error"];
 /** The SDK obeys this over its own rules. */
 const NO_RETRY: HeaderMap = { "x-should-retry": "false" };
 
-/** Renders a failure so that each client does the right thing: retry, wait, or stop with the cause. */
-export function renderFailure(failure: TurnFailure): RenderedFailure {
-  const [status, code] = answerTo(failure);
+/** Renders a failure so that the client with these headers does the right thing: retry, wait, or stop with the cause. */
+export function renderFailure(failure: TurnFailure, clientHeaders: HeaderMap = {}): RenderedFailure {
+  const [given, code] = answerTo(failure);
+  // Codex retries a 403 a dozen times, and stops at once on a 400.
+  const status = given === 403 && isCodexClient(clientHeaders) ? 400 : given;
   const resetsAt = status === 429 && failure.resetsAt ? { resets_at: Math.ceil(failure.resetsAt / 1000) } : {};
   const error: ClientError = {
+    ...failure.details,
     type: typeOf(failure, status, code),
     code,
     message: failure.message,
@@ -61,7 +70,7 @@ export function renderFailure(failure: TurnFailure): RenderedFailure {
     ...resetsAt,
   };
   const headers = headersFor(failure, status, code);
-  const original = failure.blame === "client" && failure.original ? TurnEvent.fromBytes(failure.original) : undefined;
+  const original = upstreamEnding(failure);
   return {
     status,
     headers,
@@ -76,14 +85,26 @@ export function renderFailure(failure: TurnFailure): RenderedFailure {
   };
 }
 
-function answerTo({ blame, phase, reason, status, code }: TurnFailure): readonly [number, string | null] {
-  if (blame === "client") return [status ?? 400, code ?? null];
-  const answer = ANSWERS[reason] ?? UPSTREAM_FAILED;
-  return phase === "output" && blame !== "gateway" ? TRY_AGAIN : answer;
+/** The upstream's own `response.failed`, where it is about the request, with nothing in it that names the account. */
+function upstreamEnding({ blame, original, details }: TurnFailure): TurnEvent | undefined {
+  if (blame !== "client" || !original) return undefined;
+  const event = TurnEvent.fromBytes(original);
+  return details && event.response ? event.withResponse(event.response.with({ error: details })) : event;
+}
+
+function answerTo(failure: TurnFailure): readonly [number, string | null] {
+  const { blame, phase, reason, status, code } = failure;
+  if (isRefusal(failure)) return [status ?? 400, code ?? null];
+  if (phase === "output" && blame !== "gateway") return TRY_AGAIN;
+  // A client of the flex tier looks for the upstream's own 429, and then asks for another tier.
+  if (reason === "no_capacity") return [status === undefined || status < 500 ? 429 : 503, code ?? "no_capacity"];
+  // Such as a 413, after which the client has to send less.
+  if (reason === "route_refused" && status !== undefined && status !== 403) return [status, "upstream_refused"];
+  return (reason === "route_refused" ? ANSWERS.forbidden : ANSWERS[reason]) ?? UPSTREAM_FAILED;
 }
 
 function typeOf(failure: TurnFailure, status: number, code: string | null): string {
-  if (failure.blame === "client" && failure.type) return failure.type;
+  if (isRefusal(failure) && failure.type) return failure.type;
   // Codex looks for this one in the type.
   if (code === "usage_limit_reached") return code;
   if (status === 429) return "rate_limit_error";
@@ -91,10 +112,13 @@ function typeOf(failure: TurnFailure, status: number, code: string | null): stri
 }
 
 function headersFor(failure: TurnFailure, status: number, code: string | null): HeaderMap {
-  if (failure.mayBeRunning) return NO_RETRY;
+  if (failure.mayBeRunning || failure.reason === "missing_scope") return NO_RETRY;
   // Codex gives up on a 429 or an overloaded 503 that does not say when to come back.
   if (status !== 429 && status !== 503) return {};
   const waitMs = failure.resetsAt ? failure.resetsAt - Date.now() : (failure.retryAfterMs ?? 0);
   const retryAfter = { "retry-after": String(Math.max(1, Math.ceil(waitMs / 1000))) };
-  return code === "usage_limit_reached" ? { ...retryAfter, ...NO_RETRY } : retryAfter;
+  if (code !== "usage_limit_reached") return retryAfter;
+  // For a usage limit Codex shows this header, and not the message, so a budget would pass for the user's own plan.
+  const whose = isRefusal(failure) && { "x-codex-promo-message": failure.message.replace(/[^ -~]|\.$/g, "") };
+  return { ...retryAfter, ...NO_RETRY, ...whose };
 }

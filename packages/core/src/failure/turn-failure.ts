@@ -19,10 +19,24 @@ export type Reason =
   | "refused"
   | "lost_parent"
   | "rejected_reasoning"
+  /** The request names an item, a file or the like that this account does not have. */
+  | "unknown_reference"
+  /** The upstream does not take the field that `param` names. */
+  | "rejected_field"
   /** Too large for a WebSocket message. */
   | "too_large"
   | "socket_aged"
   | "model_unsupported"
+  /** The upstream does not have this call's endpoint. */
+  | "no_endpoint"
+  /** The account's key may not make this call. */
+  | "missing_scope"
+  /** The request alone is larger than the account's rate limit, so no wait would help. */
+  | "exceeds_limit"
+  /** There is no capacity for this request's size or service tier. Other requests are still served. */
+  | "no_capacity"
+  /** The response completed with no output and no usage. */
+  | "empty_response"
   | "unauthorized"
   | "forbidden"
   | "deactivated"
@@ -37,6 +51,8 @@ export type Reason =
   | "timeout"
   | "protocol"
   | "unreachable"
+  /** The web server or firewall in front of the upstream refused the request. */
+  | "route_refused"
   | "upgrade_blocked"
   | "extension_refused"
   /** Every account that could serve the turn has been tried. */
@@ -62,6 +78,8 @@ export interface FailureFacts {
   readonly code?: string | undefined;
   readonly type?: string | undefined;
   readonly param?: string | undefined;
+  /** The upstream's whole error object, less what names an account. Set only when the client is to blame. */
+  readonly details?: Readonly<Record<string, unknown>> | undefined;
   readonly retryAfterMs?: number | undefined;
   /** When a spent limit resets, in Unix milliseconds. */
   readonly resetsAt?: number | undefined;
@@ -114,13 +132,19 @@ export function asFailure(error: unknown): TurnFailure {
 }
 
 /**
- * Refuses a turn before any upstream is asked. It counts as the client's failure, which is the kind that keeps its
- * status and code and is never tried again. `param` names the request's field that is at fault.
+ * Refuses a turn before any upstream is asked. The client gets this status and code, and the turn is never tried again.
+ * A 5xx is blamed on the gateway, and any other on the client. `param` names the request's field that is at fault.
  *
  * @example throw refusal(400, "store_not_allowed", "Responses may not be stored. Send store: false.", "store");
  */
 export function refusal(status: number, code: string, message: string, param?: string): TurnFailure {
-  return new TurnFailure({ blame: "client", phase: "admission", status, code, message, param });
+  const blame = status >= 500 ? "gateway" : "client";
+  return new TurnFailure({ blame, reason: "refused", phase: "admission", status, code, message, param });
+}
+
+/** Whether the failure is the request's own or a refusal by the gateway. The client then gets its status and code. */
+export function isRefusal({ blame, reason }: TurnFailure): boolean {
+  return blame === "client" || reason === "refused";
 }
 
 /** The answer to a follow-up whose history is not known, in the form that makes Codex and pi send everything. */

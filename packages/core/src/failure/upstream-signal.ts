@@ -3,12 +3,18 @@ import type { TurnEvent } from "../turn/turn-event.js";
 import type { FailureFacts } from "./turn-failure.js";
 
 /** An upstream error in one form, whichever of its four shapes it came in. */
-export type UpstreamSignal = Omit<FailureFacts, "blame" | "phase" | "reason">;
+export interface UpstreamSignal extends Omit<FailureFacts, "blame" | "phase" | "reason"> {
+  /** The API's error object. A web server's own page has none. */
+  readonly error: Loose | undefined;
+}
 
 type Loose = Readonly<Record<string, unknown>>;
 
 /** `x-codex-active-limit` has this value when the limit covers the whole account. */
 const MAIN_LIMIT = "codex";
+/** The ChatGPT backend names a refused field only in its message. */
+const NAMED_FIELD =
+  /^(?:(?:unknown|unsupported) parameter|unrecognized request argument supplied): \W?([\w.[\]]*[\w\]])/i;
 
 export function readErrorResponse(status: number, headers: HeaderMap, body: string): UpstreamSignal {
   let json: Loose = {};
@@ -17,35 +23,43 @@ export function readErrorResponse(status: number, headers: HeaderMap, body: stri
   } catch {
     // A proxy's HTML page: the status is all that it tells.
   }
-  return toSignal(
-    asObject(json.error) ?? { ...json, message: json.message ?? json.detail ?? json.error },
-    status,
-    headers,
-  );
+  return toSignal(errorIn(json), status, headers);
 }
 
 export function readErrorEvent(event: TurnEvent): UpstreamSignal {
-  if (event.type === "response.failed") {
-    return { ...toSignal(asObject(event.response?.get("error")) ?? {}, undefined, {}), original: event.bytes };
-  }
-  const json = event.fields.toJSON();
-  const error = asObject(json.error) ?? { ...json, type: undefined };
-  const headers = toHeaderMap(asObject(json.headers) ?? asObject(error.headers) ?? {});
-  return toSignal(error, asNumber(json.status ?? json.status_code), headers);
+  const isFailedResponse = event.type === "response.failed";
+  const json = isFailedResponse ? { error: event.response?.get("error") } : event.fields.toJSON();
+  const { type: _type, sequence_number: _number, status, status_code, headers, ...rest }: Loose = json;
+  const error = errorIn(rest);
+  const headerMap = toHeaderMap({ ...asObject(error?.headers), ...asObject(headers) });
+  // Local servers and proxies put the status in `code`.
+  const given = [status, status_code, error?.code].map(asNumber).find((number = 0) => number >= 400 && number < 600);
+  return { ...toSignal(error, given, headerMap), original: isFailedResponse ? event.bytes : undefined };
 }
 
-function toSignal(error: Loose, status: number | undefined, headers: HeaderMap): UpstreamSignal {
-  const message = typeof error.message === "string" ? error.message : "";
+/** The error is in `error` or `detail`, as an object or as text, or else the body is the error. */
+function errorIn({ error, detail, ...body }: Loose): Loose | undefined {
+  const inner = error ?? detail;
+  // FastAPI lists a request's faults.
+  if (Array.isArray(inner)) return { message: JSON.stringify(inner), detail: inner };
+  if (asObject(inner)) return inner as Loose;
+  const message = body.message ?? inner;
+  return message === undefined && body.code === undefined ? undefined : { ...body, message };
+}
+
+function toSignal(error: Loose | undefined, status: number | undefined, headers: HeaderMap): UpstreamSignal {
+  const message = typeof error?.message === "string" ? error.message : "";
   const limit = asName(headers["x-codex-active-limit"]);
   return {
+    error,
     status,
     headers,
     message,
-    code: asName(error.code),
-    type: asName(error.type),
-    param: typeof error.param === "string" ? error.param : undefined,
+    code: asName(error?.code),
+    type: asName(error?.type),
+    param: typeof error?.param === "string" ? error.param : NAMED_FIELD.exec(message)?.[1],
     retryAfterMs: readRetryAfterMs(headers, message),
-    resetsAt: readResetsAt(error),
+    resetsAt: error && readResetsAt(error),
     limit: limit === MAIN_LIMIT ? undefined : limit,
   };
 }

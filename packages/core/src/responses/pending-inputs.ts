@@ -93,8 +93,8 @@ export class PendingInputs {
   asRefusal(event: TurnEvent): TurnEvent | undefined {
     const entry = event.type === "error" ? this.#entries.find(({ state }) => state === "sent") : undefined;
     if (!entry) return undefined;
-    const { reason, code = "invalid_input", message } = classifyEvent(event);
-    if (reason !== "refused") return undefined;
+    const { blame, code = "invalid_input", message } = classifyEvent(event);
+    if (blame !== "client") return undefined;
     return entry.isSteer ? steerFailed(entry.frame, UNSUPPORTED) : injectFailed(entry.frame, { code, message });
   }
 }

@@ -3,6 +3,8 @@ import {
   asFailure,
   ChurnMap,
   type Client,
+  type HeaderMap,
+  isRefusal,
   type RenderedFailure,
   refusal,
   renderFailure,
@@ -78,10 +80,12 @@ export class Connections {
   }
 
   /** Renders whatever was thrown for the client, and logs it if the gateway is to blame. */
-  report(error: unknown, requestId: string): RenderedFailure {
+  report(error: unknown, requestId: string, clientHeaders?: HeaderMap): RenderedFailure {
     const failure = asFailure(error);
-    if (failure.blame === "gateway") logFault(this.options.logger, failure, requestId);
-    return renderFailure(failure);
+    // Refusals for load or a drain come in floods, and are no faults.
+    if (failure.blame === "gateway" && !(isRefusal(failure) && failure.status === 503))
+      logFault(this.options.logger, failure, requestId);
+    return renderFailure(failure, clientHeaders);
   }
 
   drain(): Promise<void> {

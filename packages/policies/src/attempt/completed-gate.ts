@@ -5,6 +5,7 @@ import {
   type Policy,
   REPLY,
   relay,
+  renderFailure,
   type Turn,
   TurnEvent,
   TurnFailure,
@@ -51,7 +52,7 @@ function judge(event: TurnEvent, turn: Turn, itemsDone: readonly TurnEvent[]): T
   // To read a stored response that once failed is no failure.
   if (event.type === "response.failed" && turn.call.kind === "retrieve") return event;
   const failure = classifyEvent(event);
-  if (failure.original && failure.reason === "refused") return event.withFailure(failure);
+  if (failure.original && failure.reason === "refused") return renderFailure(failure).frame();
   throw failure;
 }
 

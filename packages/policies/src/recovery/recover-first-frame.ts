@@ -1,6 +1,7 @@
 import {
   guardResend,
   type Handler,
+  isRefusal,
   type Policy,
   type Reason,
   relay,
@@ -15,7 +16,15 @@ import { RetryBudget } from "./retry-budget.js";
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 5000;
 /** An account that answers so will say the same a moment later. */
-const LASTING: ReadonlySet<Reason> = new Set(["model_unsupported", "forbidden"]);
+const LASTING: ReadonlySet<Reason> = new Set([
+  "model_unsupported",
+  "no_endpoint",
+  "missing_scope",
+  "exceeds_limit",
+  "no_capacity",
+  "route_refused",
+  "forbidden",
+]);
 
 export interface RecoveryOptions {
   /** Give several pipelines the same one to have them share it. */
@@ -67,7 +76,7 @@ class Recovery {
     if (failure.reason === "all_tried") this.#startRound(this.#failures.at(-1) ?? failure);
     // The untried accounts stayed full, but one that failed before the wait may serve the turn now.
     else if (failure.reason === "busy") this.#startRound(failure);
-    else if (failure.blame === "client" || failure.reason === "internal") this.#subscriber.error(failure);
+    else if (isRefusal(failure) || failure.reason === "internal") this.#subscriber.error(failure);
     else this.#moveOn(failure);
   }
 

@@ -1,0 +1,143 @@
+import type { Blame, Reason } from "./turn-failure.js";
+
+export interface Verdict {
+  readonly reason: Reason;
+  readonly blame: Blame;
+}
+
+export interface Rule extends Verdict {
+  /** Matched against `error.code` and `error.type`. */
+  readonly codes?: readonly string[];
+  /** Matched against the message. A rule that blames an account matches from its start: the rest may quote the client. */
+  readonly says?: readonly RegExp[];
+  /** Used only if no rule knows the code or the message. */
+  readonly statuses?: readonly number[];
+}
+
+/** What each upstream signal means, on both transports. The first rule that knows the code or the message wins. */
+export const FAILURE_TABLE: readonly Rule[] = [
+  {
+    reason: "refused",
+    blame: "client",
+    codes: [
+      "context_length_exceeded",
+      "invalid_prompt",
+      "cyber_policy",
+      "bio_policy",
+      "misalignment_policy_violation",
+      "content_filter",
+      "websocket_stream_limit_reached",
+      "external_connector_error",
+    ],
+  },
+
+  // This account cannot serve this request, and is fine for others. These come with the codes of wider troubles.
+  { reason: "exceeds_limit", blame: "account", says: [/^request too large for /i] },
+  {
+    reason: "no_capacity",
+    blame: "account",
+    codes: ["no_capacity", "NoCapacity", "resource_unavailable", "flex_unavailable"],
+    says: [
+      /^the system is currently experiencing high demand and cannot process your request/i,
+      /^(resource unavailable|flex\b.{0,60}(capacity|unavailable|sufficient resources))/i,
+      /^model requires more (system )?memory/i,
+    ],
+  },
+  {
+    reason: "missing_scope",
+    blame: "account",
+    codes: ["missing_scope", "insufficient_permissions"],
+    says: [/^(you have insufficient permissions for this operation|missing scopes?:)/i],
+  },
+  {
+    reason: "model_unsupported",
+    blame: "account",
+    codes: ["model_not_found", "model_not_supported", "DeploymentNotFound", "unknown_model", "unavailable_model"],
+    says: [
+      /^(the )?(requested )?(\S+ )?model( \S+)? (is |was )?(not (found|supported when|available)|unsupported|does not exist)/i,
+      /^(unknown|unsupported|no such) model\b|^invalid model (name|identifier)|^no models? (is |are )?loaded/i,
+      /^the api deployment for this resource does not exist|^project \S+ does not have access to model/i,
+    ],
+  },
+  {
+    reason: "no_endpoint",
+    blame: "account",
+    says: [/^((404 )?(page |file |resource )?not found|method not allowed|not implemented)\.?$/i, /^invalid url \(/i],
+  },
+
+  // The same account may take the request with one change.
+  {
+    reason: "lost_parent",
+    blame: "client",
+    codes: ["previous_response_not_found"],
+    says: [
+      /invalid.{0,20}previous_response_id|previous_response_id.{0,40}invalid/i,
+      /previous response.{0,160}not found|no tool call found/i,
+    ],
+  },
+  {
+    reason: "rejected_reasoning",
+    blame: "client",
+    codes: ["invalid_encrypted_content"],
+    says: [
+      /encrypted .{0,40}content.{0,200}could not be (verified|decrypted)|could not decrypt/i,
+      /item with id 'rs_\w+' not found|created under a different Azure/i,
+      /without its required (.reasoning.|following) item|expected an ID that begins with/i,
+    ],
+  },
+  {
+    reason: "unknown_reference",
+    blame: "client",
+    says: [
+      /^(item|conversation|files?|vector store|container|prompt)\b.{0,200}\b(not found|does not exist)/i,
+      /^unknown input item type/i,
+    ],
+  },
+  {
+    reason: "rejected_field",
+    blame: "client",
+    codes: ["unknown_parameter", "unsupported_parameter"],
+    says: [/^(unknown|unsupported) parameter|^unrecognized request argument/i],
+  },
+  { reason: "socket_aged", blame: "socket", codes: ["websocket_connection_limit_reached"] },
+
+  // The account itself.
+  { reason: "deactivated", blame: "account", codes: ["account_deactivated", "account_suspended"] },
+  { reason: "spent", blame: "account", codes: ["usage_limit_reached"] },
+  {
+    reason: "no_credit",
+    blame: "account",
+    codes: [
+      "usage_not_included",
+      "insufficient_quota",
+      "credit_balance_exhausted",
+      "billing_hard_limit_reached",
+      "billing_not_active",
+      "organization_spend_limit_exceeded",
+      "organization_usage_limit_exceeded",
+      "project_spend_limit_exceeded",
+      "project_usage_limit_exceeded",
+    ],
+    says: [/^(billing hard limit has been reached|you exceeded your current quota)/i],
+    statuses: [402],
+  },
+  {
+    reason: "rate_limited",
+    blame: "account",
+    codes: ["rate_limit_exceeded", "slow_down", "too_many_requests"],
+    says: [/^rate limit (is exceeded|exceeded|reached)/i],
+    statuses: [429],
+  },
+  { reason: "unauthorized", blame: "account", codes: ["invalid_api_key", "token_expired"], statuses: [401] },
+  { reason: "forbidden", blame: "account", statuses: [403] },
+
+  // The service, or the way to it.
+  {
+    reason: "overloaded",
+    blame: "upstream",
+    codes: ["server_is_overloaded"],
+    says: [/^(selected model is at capacity|our servers are currently overloaded|server busy|loading model)/i],
+  },
+  { reason: "server_error", blame: "upstream", statuses: [408, 499] },
+  { reason: "unreachable", blame: "route", statuses: [407] },
+];
