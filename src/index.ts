@@ -16,6 +16,7 @@ export {
   DEFAULT_TIMEOUTS,
   type EventJson,
   type EventKind,
+  forkTurn,
   fromOperator,
   type Handler,
   HEADERS,

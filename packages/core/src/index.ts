@@ -55,6 +55,7 @@ export { type Call, CREATE, CREATE_IN_BACKGROUND, generates, hasInput } from "./
 export { compose, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
 export { Flow } from "./turn/flow.js";
+export { coverForks, forkTurn } from "./turn/fork-turn.js";
 export { guardResend } from "./turn/guard-resend.js";
 export { type RelayHooks, relay } from "./turn/relay.js";
 export { sessionOf, socketKeyOf, withFixedSession } from "./turn/session.js";

@@ -1,17 +1,27 @@
+import { isDeepStrictEqual } from "node:util";
 import { Observable } from "rxjs";
 import { renderFailure } from "../failure/render.js";
 import { TurnFailure } from "../failure/turn-failure.js";
+import { startFork } from "./fork-turn.js";
 import { relay } from "./relay.js";
-import type { Handler, Turn } from "./turn.js";
+import type { Handler, RoutedTurn, Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
+import type { TurnRecord } from "./turn-record.js";
+
+/** A subscription that failed or was cancelled. */
+interface EarlierTry {
+  readonly turn: Turn;
+  readonly failure: TurnFailure | undefined;
+}
 
 const guardedHandlers = new WeakSet<object>();
 
 /**
- * Makes a handler safe to subscribe to again. Output commits the turn, and each failure uses up a send.
- * Once the turn is committed, or out of sends or time, a subscriber gets the last failure as a terminal event
- * and then completion, so that even a bare `retry()` can neither repeat output nor spin.
- * A handler that is guarded already comes back as it is.
+ * Makes a handler safe to subscribe to again, so that even a bare `retry()` can neither repeat output nor spin.
+ *
+ * Output commits the turn, and each failure uses up a send. A changed request gets sends of its own. When the turn is
+ * committed, out of sends or time, or unchanged after a refusal, a subscriber gets the last failure as a terminal
+ * event. A handler that is guarded already comes back as it is.
  */
 export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
   const guarded = guardedHandlers.has(next) ? next : guard(next);
@@ -20,32 +30,73 @@ export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
 }
 
 function guard<T extends Turn>(next: Handler<T>): Handler<T> {
-  return (turn) =>
-    new Observable<TurnEvent>((subscriber) => {
+  const earlierTries = new WeakMap<TurnRecord, EarlierTry>();
+  const guarded: Handler<T> = (turn) => {
+    if (turn.isNewFork) return startFork(guarded, turn);
+    return new Observable<TurnEvent>((subscriber) => {
       const { record } = turn;
-      const { sends } = record;
-      // A steered successor is born committed, and still has its one subscription to come.
-      const isFirstAdoption = turn.adopts !== undefined && sends === 0;
-      if (!record.canSend && !isFirstAdoption) {
-        subscriber.next(renderFailure(record.lastFailure ?? cannotResend()).frame());
+      const earlier = earlierTries.get(record);
+      if (earlier && hasNewRequest(turn, earlier.turn)) record.renewSends();
+      const obstacle = whyNotSend(turn, earlier);
+      if (obstacle) {
+        subscriber.next(renderFailure(obstacle).frame());
         return subscriber.complete();
       }
+      const { sends } = record;
+      let failed: TurnFailure | undefined;
+      subscriber.add(() => failed || record.committed || earlierTries.set(record, { turn, failure: undefined }));
       relay(next, turn, subscriber, {
         skipsDeltas: true,
         next: (event) => {
+          if (event.kind === "terminal") record.lastFailure = event.failure;
           if (event.kind === "output" || (event.kind === "terminal" && !event.failure)) record.commit();
           subscriber.next(event);
         },
         error: (failure) => {
           record.countFailedTry(sends);
-          record.lastFailure = record.committed ? failure.with({ phase: "output" }) : failure;
-          subscriber.error(record.lastFailure);
+          failed = record.committed ? failure.with({ phase: "output" }) : failure;
+          record.lastFailure = failed;
+          earlierTries.set(record, { turn, failure: failed });
+          subscriber.error(failed);
         },
       });
     });
+  };
+  return guarded;
 }
 
-function cannotResend(): TurnFailure {
-  const message = "The turn was not sent again: it has had its output, or it is out of sends or time.";
-  return new TurnFailure({ blame: "gateway", phase: "output", message });
+function whyNotSend(turn: Turn, earlier: EarlierTry | undefined): TurnFailure | undefined {
+  const { record } = turn;
+  // A steered successor is born committed, and still has its one subscription to come.
+  if (turn.adopts && record.sends === 0) return undefined;
+  if (earlier && isFinal(earlier.failure) && isUnchanged(turn, earlier.turn)) return earlier.failure;
+  if (record.canSend) return undefined;
+  const message = record.committed
+    ? "A policy sent a turn that has already had its output. For a second answer, send next(forkTurn(turn))."
+    : "The turn was not sent again: it is out of sends or time.";
+  return record.lastFailure ?? new TurnFailure({ blame: "gateway", phase: "output", message });
+}
+
+/** A 429 is the one refusal that waiting can mend. */
+function isFinal(failure: TurnFailure | undefined): boolean {
+  return failure?.blame === "client" && failure.reason === "refused" && failure.status !== 429;
+}
+
+/** Once an account is chosen, a request differs by account and by repair, which is no reason for more sends. */
+function hasNewRequest(turn: Turn, earlier: Turn): boolean {
+  return (turn as Partial<RoutedTurn>).account === undefined && !hasSameRequest(turn, earlier);
+}
+
+function hasSameRequest({ request }: Turn, earlier: Turn): boolean {
+  return request === earlier.request || request.bytes().equals(earlier.request.bytes());
+}
+
+/** A policy that tries again may build its copy of the turn anew, so equal parts count as unchanged. */
+function isUnchanged(turn: Turn, earlier: Turn): boolean {
+  return (Object.keys(turn) as (keyof Turn)[]).every((part) => {
+    if (part === "request") return hasSameRequest(turn, earlier);
+    return part === "client" || part === "headers"
+      ? isDeepStrictEqual(turn[part], earlier[part])
+      : turn[part] === earlier[part];
+  });
 }

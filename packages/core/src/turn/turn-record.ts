@@ -1,6 +1,7 @@
-import type { TurnFailure } from "../failure/turn-failure.js";
+import { TurnFailure } from "../failure/turn-failure.js";
 import type { Client } from "../ports/client.js";
 import type { Billing } from "./billing.js";
+import type { Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
 export const DEFAULT_MAX_SENDS = 8;
@@ -41,7 +42,8 @@ export interface Attempt extends AttemptFacts {
  */
 export class TurnRecord {
   /** Unix milliseconds. */
-  readonly startedAt: number = Date.now();
+  readonly startedAt: number;
+  /** One after the other, so only the last can be running. `allAttempts` also has those of a hedge. */
   readonly attempts: Attempt[] = [];
   maxSends: number = DEFAULT_MAX_SENDS;
   /** On the clock of `now`. */
@@ -55,10 +57,29 @@ export class TurnRecord {
   waitingSince: number | undefined;
   /** A frame that was passed on changed the context in a way that history cannot repeat. */
   contextChanged = false;
-  readonly #clockAtStart = performance.now();
+  readonly #clockAtStart: number;
+  /** The record that keeps the commit: this one, unless it is a hedge's. */
+  readonly #main: TurnRecord;
+  #hedges: TurnRecord[] | undefined;
+  #lastSent: Turn | undefined;
   #committed = false;
   #sends = 0;
   #sendsOfEarlierRequests = 0;
+
+  /** With `main`, it is for a second line of attempts at the same turn, and shares its commit, clock and deadline. */
+  constructor(main?: TurnRecord) {
+    this.#main = main ?? this;
+    this.startedAt = main?.startedAt ?? Date.now();
+    this.#clockAtStart = main ? main.#clockAtStart : performance.now();
+  }
+
+  /** A record for a copy of the turn that may run beside it. The caller must show the output of only one of the two. */
+  forHedge(): TurnRecord {
+    const { client, deadline, maxSends } = this;
+    const hedge = Object.assign(new TurnRecord(this.#main), { client, deadline, maxSends });
+    this.#main.#hedges = [...(this.#main.#hedges ?? []), hedge];
+    return hedge;
+  }
 
   /** Unix milliseconds, counted from `startedAt` on a monotonic clock, so a step of the wall clock changes no duration. */
   now(): number {
@@ -67,7 +88,7 @@ export class TurnRecord {
 
   /** Whether something has happened that a second send would repeat. */
   get committed(): boolean {
-    return this.#committed;
+    return this.#main.#committed;
   }
 
   /** Tries so far. One that failed before it reached a transport counts too, or a bare `retry()` could spin on it. */
@@ -77,21 +98,36 @@ export class TurnRecord {
 
   get canSend(): boolean {
     const allowed = Math.min(this.#sendsOfEarlierRequests + this.maxSends, MAX_SENDS_FACTOR * this.maxSends);
-    return !this.#committed && this.#sends < allowed && this.now() < this.deadline;
+    return !this.committed && this.#sends < allowed && this.now() < this.deadline;
+  }
+
+  /** In the order in which they started. */
+  get allAttempts(): readonly Attempt[] {
+    if (!this.#hedges) return this.attempts;
+    const all = [this, ...this.#hedges].flatMap(({ attempts }) => attempts);
+    return all.sort((one, other) => one.startedAt - other.startedAt);
+  }
+
+  /** The turn as the latest attempt had it: with its account and its whole conversation. */
+  get lastSent(): Turn | undefined {
+    return this.#lastSent;
   }
 
   /** The terminal event of the attempt that answered, if one did. */
   get ending(): TurnEvent | undefined {
-    return this.attempts.findLast(({ ending }) => ending)?.ending;
+    return this.allAttempts.findLast(({ ending }) => ending)?.ending;
   }
 
   commit(): void {
-    this.#committed = true;
+    this.#main.#committed = true;
   }
 
-  /** Counts a send and logs it. */
-  beginAttempt(accountId: string | undefined, billing?: Billing): Attempt {
-    const attempt: Attempt = { accountId, billing, hedged: false, startedAt: this.now() };
+  /** Counts a send and logs it. @throws TurnFailure while another attempt is running. */
+  beginAttempt(accountId: string | undefined, turn?: Turn): Attempt {
+    const last = this.attempts.at(-1);
+    if (last && last.endedAt === undefined) throw sentTwice();
+    const attempt: Attempt = { accountId, billing: turn?.billing, hedged: this.#main !== this, startedAt: this.now() };
+    this.#lastSent = turn;
     this.#sends++;
     this.attempts.push(attempt);
     return attempt;
@@ -116,4 +152,10 @@ export class TurnRecord {
   note(facts: AttemptFacts): void {
     Object.assign(this.attempts.at(-1) ?? {}, facts);
   }
+}
+
+function sentTwice(): TurnFailure {
+  const message =
+    "A policy sent one turn twice at the same time. Send the second as next(forkTurn(turn)), or use hedge().";
+  return new TurnFailure({ blame: "gateway", phase: "admission", message });
 }

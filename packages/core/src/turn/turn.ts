@@ -59,6 +59,10 @@ export interface Turn {
   readonly billing: Billing | undefined;
   /** The id of the turn that `forkTurn` made this one from. */
   readonly forkOf: string | undefined;
+  /** Whether it is a fork that has yet to go through `forkPolicies`. */
+  readonly isNewFork: boolean;
+  /** Collected by `coverForks`, outermost first. */
+  readonly forkPolicies: readonly Policy[];
 }
 
 /** A turn that has its account. */
@@ -108,6 +112,8 @@ export function createTurn(options: TurnOptions): Turn {
     adopts,
     billing: undefined,
     forkOf: undefined,
+    isNewFork: false,
+    forkPolicies: [],
     account: undefined,
     offersDeflate: undefined,
     refusedBytes: undefined,

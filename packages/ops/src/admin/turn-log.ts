@@ -89,7 +89,7 @@ function viewRunning({ id, call, via, connectionId, client, request, record }: T
     outcome: "running",
     saved: false,
     failure: undefined,
-    attempts: record.attempts.map(summarizeAttempt),
+    attempts: record.allAttempts.map(summarizeAttempt),
     tokens: undefined,
     estimated: false,
     cost: undefined,

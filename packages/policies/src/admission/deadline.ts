@@ -1,4 +1,5 @@
 import {
+  coverForks,
   DEFAULT_LIMITS,
   DEFAULT_TIMEOUTS,
   guardResend,
@@ -23,7 +24,7 @@ export interface DeadlineOptions {
  */
 export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): Policy<T> {
   const { turnMs = DEFAULT_TIMEOUTS.turnMs, maxSends = DEFAULT_LIMITS.maxSends } = options;
-  return (next) =>
+  return coverForks<T>((next) =>
     guardResend(
       (turn) =>
         new Observable<TurnEvent>((subscriber) => {
@@ -37,7 +38,7 @@ export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): 
           subscriber.add(() => clearTimeout(timer));
           next(turn).subscribe(subscriber);
         }),
-    );
+    ));
 }
 
 export function outOfTime({ deadline, startedAt }: TurnRecord): TurnFailure {

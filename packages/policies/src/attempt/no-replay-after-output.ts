@@ -41,7 +41,7 @@ function attemptOnce<T extends Turn>(
   holdMs: number,
 ): void {
   const { record } = turn;
-  const attempt = record.beginAttempt((turn as Partial<RoutedTurn>).account?.id, turn.billing);
+  const attempt = record.beginAttempt((turn as Partial<RoutedTurn>).account?.id, turn);
   const { isBackground } = turn.request;
   // A client needs the id of a background response at once, to cancel it or come back to it.
   let held: TurnEvent[] | undefined = isBackground || record.committed ? undefined : [];

@@ -1,0 +1,44 @@
+import { sessionOf } from "./session.js";
+import { createTurn, type Handler, type Policy, type Turn } from "./turn.js";
+
+/**
+ * A second, independent turn of the same client, with its own id, sends, commit, deadline and usage row. Use one for
+ * each send that runs beside the turn or before it, as a mirror or a judge does. It gets none of the client's later
+ * frames, does not wait for a slow client, and has a session and a socket of its own.
+ *
+ * @example next({ ...forkTurn(turn), request: turn.request.with({ model: "small" }) })
+ */
+export function forkTurn<T extends Turn>(turn: T): T {
+  const { id, record, flow, controls } = createTurn({ request: turn.request, client: turn.client });
+  return {
+    ...turn,
+    id,
+    record,
+    flow,
+    controls,
+    session: `fork of ${sessionOf(turn)}`,
+    sessionKey: undefined,
+    lane: "fork",
+    continuation: turn.continuation?.inFull() ?? turn.continuation,
+    adopts: undefined,
+    billing: undefined,
+    forkOf: turn.id,
+    isNewFork: true,
+  };
+}
+
+/**
+ * Makes a policy run for the forks that are made inside it too, which would otherwise start further down the chain.
+ * `observe`, `admit` and `deadline` do this.
+ */
+export function coverForks<T extends Turn = Turn>(policy: Policy<T>): Policy<T> {
+  const covering: Policy<T> = (next) =>
+    policy((turn) => next({ ...turn, forkPolicies: [...turn.forkPolicies, covering as unknown as Policy] }));
+  return covering;
+}
+
+/** Sends a new fork through the policies that cover forks, and then on to `next`. */
+export function startFork<T extends Turn>(next: Handler<T>, fork: T): ReturnType<Handler> {
+  const handler = fork.forkPolicies.reduceRight((inner, policy) => policy(inner), next as Handler);
+  return handler({ ...fork, isNewFork: false, forkPolicies: [] });
+}

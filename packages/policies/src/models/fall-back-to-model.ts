@@ -1,0 +1,51 @@
+import { type Handler, hasInput, type Policy, type Turn, type TurnEvent, type TurnFailure } from "@turnpike/core";
+import { catchError, defer, type Observable, throwError } from "rxjs";
+import { findRule, type ModelRule } from "./model-rule.js";
+
+/**
+ * Applies the first rule that matches a turn's model. `use` sends the turn under another name. `fallback` lists models
+ * to try in order when no account can serve it, and skips those that the client's key may not use. The response's
+ * `model` says which one answered. If none does, the client is told why the first failed.
+ *
+ * A turn does not fall back after output, or when its request is at fault.
+ *
+ * @example fallBackToModel([{ match: "gpt-5.4", fallback: ["gpt-5.4-mini"] }, { match: "claude-*", use: "gpt-5.4" }])
+ */
+export function fallBackToModel(rules: readonly ModelRule[]): Policy {
+  return (next) => (turn) => {
+    const rule = hasInput(turn.call) ? findRule(rules, turn.request.model) : undefined;
+    if (!rule) return next(turn);
+    const first = withEffort(rule.use === undefined ? turn : withModel(turn, rule.use), rule.effort);
+    const allowed = rule.fallback?.filter((model) => turn.client.models?.includes(model) ?? true) ?? [];
+    const others = allowed.filter((model) => model !== first.request.model);
+    return defer(() => next(first)).pipe(
+      catchError((failure) => (isAboutModel(failure) ? tryOthers(next, first, others, failure) : throwError(() => failure))),
+    );
+  };
+}
+
+function tryOthers(next: Handler, turn: Turn, models: readonly string[], first: TurnFailure): Observable<TurnEvent> {
+  const [model, ...rest] = models;
+  const { record } = turn;
+  if (model === undefined || record.committed) return throwError(() => first);
+  record.renewSends();
+  if (!record.canSend) return throwError(() => first);
+  return defer(() => next(withModel(turn, model))).pipe(
+    catchError((failure) => (record.committed ? throwError(() => failure) : tryOthers(next, turn, rest, first))),
+  );
+}
+
+/** Whether another model could fare better. */
+function isAboutModel({ blame, code, reason }: TurnFailure): boolean {
+  return blame === "client" ? code === "model_not_found" : blame !== undefined && reason !== "internal";
+}
+
+function withModel(turn: Turn, model: string): Turn {
+  return { ...turn, request: turn.request.with({ model }) };
+}
+
+function withEffort(turn: Turn, effort: string | undefined): Turn {
+  if (effort === undefined) return turn;
+  const reasoning = { ...turn.request.get<object | null>("reasoning"), effort };
+  return { ...turn, request: turn.request.with({ reasoning }) };
+}
