@@ -11,7 +11,7 @@ const HI = { input: "hi", store: false };
 const retries = (next) => (turn) => next(turn).pipe(retry(100));
 
 describe("a bare retry() with a host's own pipeline", () => {
-  it("stops at the turn's sends in a policy that the pipeline is given", async () => {
+  it("stops at a refusal in a policy that the pipeline is given", async () => {
     let refusals = 0;
     const refuses = () =>
       defer(() => {
@@ -23,16 +23,16 @@ describe("a bare retry() with a host's own pipeline", () => {
       pipeline: ({ policies, observers }) => compose(observe({ observers }), ...policies)(refuses),
     });
     const { error } = await (await connect()).turn(HI);
-    expect([error.code, refusals]).toEqual(["not_today", 8]);
+    expect([error.code, refusals]).toEqual(["not_today", 1]);
   });
 
   const around = { pipeline: (parts) => retries(defaultPipeline(parts)) };
 
-  it("stops at the turn's sends around the default pipeline, when the client is refused", async () => {
+  it("stops around the default pipeline, when the client is refused", async () => {
     const clients = [{ id: "one", key: "tp-key-of-client-one", models: ["other"] }];
     const { connect, summaries } = await startGateway({ ...around, clients });
     const { error } = await (await connect()).turn(HI);
-    expect([error.code, summaries.length]).toEqual(["model_not_allowed", 8]);
+    expect([error.code, summaries.length]).toEqual(["model_not_allowed", 1]);
   });
 
   it("neither sends nor counts a turn again around the default pipeline, once it has had output", async () => {

@@ -44,6 +44,13 @@ const LimitsSchema = Schema.Struct({
   maxSends: optional(Positive, "Tries at one turn. Default: 8."),
 });
 
+const ModelRuleSchema = Schema.Struct({
+  match: required(Text, "It is the name that a client asks for. * stands for any text."),
+  use: optional(Text, "The model to send in its place."),
+  effort: optional(Text, "The reasoning effort to send, such as low, in place of the client's."),
+  fallback: optional(Schema.Array(Text), "The models to try, in order, when no account can serve the first."),
+});
+
 const PluginSchema = Schema.Struct({
   module: required(Text, "It is a file such as ./redact.js, or a package's name."),
   options: optional(Schema.Unknown, "Checked by the plug-in's own schema."),
@@ -67,6 +74,7 @@ export const ConfigSchema = Schema.Struct({
     Flag,
     "Whether bundled list prices in US dollars fill the gaps in prices and count toward budgets. Default: they serve reports alone, where there are no prices.",
   ),
+  models: optional(Schema.Array(ModelRuleSchema), "Aliases and fallbacks. The first entry that matches applies."),
   origins: optional(Schema.Array(Origin), "The browser origins that may call. Default: none."),
   proxy: optional(ProxyUrl, "A CONNECT proxy for every account, or none. Default: by HTTPS_PROXY and NO_PROXY."),
   caFile: optional(Text, "PEM certificates that every account trusts besides the usual ones."),

@@ -35,6 +35,18 @@ export function* crossCheck(config: Config): Problems {
     yield* checkClient(client, config, ["clients", index]);
   }
   for (const [index, team] of teams.entries()) yield* checkBudgets(team.budgets, config, ["teams", index]);
+  yield* checkModels(config);
+}
+
+function* checkModels({ models = [] }: Config): Problems {
+  yield* repeats(models.map(({ match }, index) => [match, ["models", index, "match"]]));
+  for (const [index, { use, effort, fallback = [] }] of models.entries()) {
+    const path = ["models", index];
+    if (!use && !effort && fallback.length === 0)
+      yield { path, message: "does nothing. Give use, effort or fallback." };
+    if ([use, ...fallback].some((name) => name?.includes("*")))
+      yield { path, message: "has a * in use or fallback, which take whole names. Only match takes one." };
+  }
 }
 
 /** Whether the team, accounts and prices that a client relies on are there. */

@@ -79,12 +79,12 @@ describe("noReplayAfterOutput alone", () => {
     expect([events.map(({ type }) => type), upstream.sends.length]).toEqual([["error"], 8]);
   });
 
-  it("lets only one of two raced attempts show output", () => {
+  it("refuses a second send of a turn while the first runs, and names forkTurn", () => {
     const upstream = fakeUpstream();
     const events = noReplayAfterOutput()(upstream.handler)(turnFor());
     const seen = watch(merge(events, events));
-    for (const send of upstream.sends) send.emit(firstOutput);
-    expect(seen.types).toEqual([firstOutput.type]);
+    expect([upstream.sends.length, upstream.cancellations]).toEqual([1, 1]);
+    expect(seen.failure.message).toContain("next(forkTurn(turn))");
   });
 });
 

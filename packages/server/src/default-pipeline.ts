@@ -9,6 +9,7 @@ import {
 } from "@turnpike/core";
 import {
   admit,
+  adoptLocalAnswers,
   answerPrewarmLocally,
   chargeBudgets,
   completedGate,
@@ -18,6 +19,7 @@ import {
   excuseSuspension,
   expandHistory,
   failOnSilence,
+  fallBackToModel,
   fallBackToSse,
   listModels,
   negotiateDeflate,
@@ -36,22 +38,24 @@ import type { PipelineParts, Transport } from "./pipeline-parts.js";
 /** The one chain that serves every client and upstream pair. */
 export function defaultPipeline(parts: PipelineParts): Handler {
   const { state, accounts, timeouts, limits, prices, listPrices, currentClient, teams } = parts;
-  const { policies = [], accountPolicies = [] } = parts;
+  const { models = [], policies = [], accountPolicies = [] } = parts;
   const { pool, history, stores, logger } = state;
 
+  const withHistory = expandHistory({ history, owners: stores.owners });
   const onceATurn = compose<Turn>(
     observe({ observers: allObservers(parts), prices, listPrices, logger }),
     admit({ counters: stores.counters, currentClient, teams, prices, listPrices }),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
-    ...policies.map(guarded),
+    ...policies.flatMap((policy) => [adoptLocalAnswers(withHistory), policy, guardResend]),
+    fallBackToModel(models),
     listModels(accounts),
     ownStoredResponses(stores.owners),
-    expandHistory({ history, owners: stores.owners }),
+    withHistory,
     recoverFirstFrame({ budget: state.retryBudget }),
   );
   const onEachAccount = compose(
     selectAccount(pool, timeouts),
-    compose(...accountPolicies.map(guarded)),
+    compose<RoutedTurn>(...accountPolicies.flatMap((policy) => [policy, guardResend])),
     scopeTurnState(state.turnStates),
     repair(),
   );
@@ -59,11 +63,6 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   const handler = guardResend(onceATurn(onEachAccount(upstreamLegs(parts))));
   state.configure(parts);
   return handler;
-}
-
-/** Without a guard right inside a user's policy, its bare `retry()` would spin on a refusal that costs no send. */
-function guarded<T extends Turn>(policy: Policy<T>): Policy<T> {
-  return (next) => policy(guardResend(next));
 }
 
 function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchMs }: PipelineParts): Transport {

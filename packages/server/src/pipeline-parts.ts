@@ -9,7 +9,7 @@ import type {
   Timeouts,
   TurnObserver,
 } from "@turnpike/core";
-import type { SelectionStrategy, Team } from "@turnpike/policies";
+import type { ModelRule, SelectionStrategy, Team } from "@turnpike/policies";
 import type { PipelineState } from "./pipeline-state.js";
 
 export type Transport = Handler<RoutedTurn>;
@@ -26,6 +26,8 @@ export interface PipelineParts extends PriceSettings {
   readonly observers?: readonly TurnObserver[] | undefined;
   readonly currentClient?: ((client: Client) => Client | undefined) | undefined;
   readonly teams?: readonly Team[] | undefined;
+  /** Aliases and fallbacks, applied after `policies`. */
+  readonly models?: readonly ModelRule[] | undefined;
   /** Run once a turn, on the request as the client sent it. */
   readonly policies?: readonly Policy[] | undefined;
   /** Run for each account that is tried, on the full input. */

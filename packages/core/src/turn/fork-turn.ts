@@ -1,3 +1,4 @@
+import { map } from "rxjs";
 import { sessionOf } from "./session.js";
 import { createTurn, type Handler, type Policy, type Turn } from "./turn.js";
 
@@ -40,5 +41,8 @@ export function coverForks<T extends Turn = Turn>(policy: Policy<T>): Policy<T> 
 /** Sends a new fork through the policies that cover forks, and then on to `next`. */
 export function startFork<T extends Turn>(next: Handler<T>, fork: T): ReturnType<Handler> {
   const handler = fork.forkPolicies.reduceRight((inner, policy) => policy(inner), next as Handler);
-  return handler({ ...fork, isNewFork: false, forkPolicies: [] });
+  const facts = { borrowedBy: fork.forkOf };
+  return handler({ ...fork, isNewFork: false, forkPolicies: [] }).pipe(
+    map((event) => (event.kind === "preamble" || event.kind === "terminal" ? event.withFacts(facts) : event)),
+  );
 }

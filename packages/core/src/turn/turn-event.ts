@@ -31,6 +31,7 @@ export interface EventFacts {
   readonly origin?: Origin | undefined;
   readonly answeredLocally?: boolean | undefined;
   readonly steering?: Steering | undefined;
+  readonly borrowedBy?: string | undefined;
   readonly headers?: HeaderMap;
   readonly failure?: TurnFailure;
 }
@@ -99,6 +100,11 @@ export class TurnEvent {
   /** Set on a terminal event after which a steer or an inject is still open. */
   get steering(): Steering | undefined {
     return this.#facts?.steering;
+  }
+
+  /** The id of the turn that got this preamble or ending from a fork or a cache, and so is not charged for it. */
+  get borrowedBy(): string | undefined {
+    return this.#facts?.borrowedBy;
   }
 
   /** The event's fields, still as bytes. */

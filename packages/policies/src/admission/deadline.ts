@@ -2,7 +2,6 @@ import {
   coverForks,
   DEFAULT_LIMITS,
   DEFAULT_TIMEOUTS,
-  guardResend,
   type Policy,
   type Turn,
   type TurnEvent,
@@ -24,21 +23,20 @@ export interface DeadlineOptions {
  */
 export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): Policy<T> {
   const { turnMs = DEFAULT_TIMEOUTS.turnMs, maxSends = DEFAULT_LIMITS.maxSends } = options;
-  return coverForks<T>((next) =>
-    guardResend(
-      (turn) =>
-        new Observable<TurnEvent>((subscriber) => {
-          const { record } = turn;
-          record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
-          record.maxSends = maxSends;
-          const expire = (): void => subscriber.error(outOfTime(record));
-          // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
-          const leftMs = record.deadline - record.now();
-          const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : leftMs);
-          subscriber.add(() => clearTimeout(timer));
-          next(turn).subscribe(subscriber);
-        }),
-    ));
+  return coverForks<T>(
+    (next) => (turn) =>
+      new Observable<TurnEvent>((subscriber) => {
+        const { record } = turn;
+        record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
+        record.maxSends = maxSends;
+        const expire = (): void => subscriber.error(outOfTime(record));
+        // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
+        const leftMs = record.deadline - record.now();
+        const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : Math.max(0, leftMs));
+        subscriber.add(() => clearTimeout(timer));
+        next(turn).subscribe(subscriber);
+      }),
+  );
 }
 
 export function outOfTime({ deadline, startedAt }: TurnRecord): TurnFailure {

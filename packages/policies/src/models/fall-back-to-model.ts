@@ -19,7 +19,9 @@ export function fallBackToModel(rules: readonly ModelRule[]): Policy {
     const allowed = rule.fallback?.filter((model) => turn.client.models?.includes(model) ?? true) ?? [];
     const others = allowed.filter((model) => model !== first.request.model);
     return defer(() => next(first)).pipe(
-      catchError((failure) => (isAboutModel(failure) ? tryOthers(next, first, others, failure) : throwError(() => failure))),
+      catchError((failure) =>
+        isAboutModel(failure) ? tryOthers(next, first, others, failure) : throwError(() => failure),
+      ),
     );
   };
 }

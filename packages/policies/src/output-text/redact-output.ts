@@ -21,7 +21,8 @@ type Replacement = string | ((match: string, ...groups: string[]) => string);
 export function redactOutput(pattern: RegExp, replacement: Replacement, options: RedactOptions = {}): Policy {
   const { maxLength = 256 } = options;
   if (!(pattern instanceof RegExp)) throw new TypeError("redactOutput takes a regular expression, such as /sk-\\w+/.");
-  if (!Number.isInteger(maxLength) || maxLength < 1) throw new RangeError("maxLength must be a whole number, 1 or more.");
+  if (!Number.isInteger(maxLength) || maxLength < 1)
+    throw new RangeError("maxLength must be a whole number, 1 or more.");
   const flags = pattern.flags.replace(/[gy]/g, "");
   const everywhere = new RegExp(pattern, `${flags}g`);
   const here = new RegExp(pattern, `${flags}y`);
