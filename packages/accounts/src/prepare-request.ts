@@ -1,4 +1,4 @@
-import { type Account, hasInput } from "@turnpike/core";
+import { type Account, hasConversation, hasInput } from "@turnpike/core";
 import type { AccountSettings } from "./account-settings.js";
 import { applyCodexRules } from "./codex-body.js";
 
@@ -13,6 +13,7 @@ export function requestPreparer(
   return (request, call) => {
     if (!hasInput(call)) return request;
     const model = upstreamNames.get(request.model);
+    if (!hasConversation(call)) return model === undefined ? request : request.with({ model });
     const prepared = request.with(model === undefined ? removals : { ...removals, model });
     return isCodexBackend ? applyCodexRules(prepared, call) : prepared;
   };

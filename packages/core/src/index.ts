@@ -51,7 +51,7 @@ export { upstreamHeaders } from "./responses/upstream-headers.js";
 export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
 export { settleWithin } from "./settle-within.js";
 export type { Billing } from "./turn/billing.js";
-export { type Call, CREATE, CREATE_IN_BACKGROUND, generates, hasInput } from "./turn/call.js";
+export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput, ROUTES } from "./turn/call.js";
 export { compose, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
 export { Flow } from "./turn/flow.js";

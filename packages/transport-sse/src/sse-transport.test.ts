@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { CREATE_IN_BACKGROUND, DEFAULT_LIMITS } from "@turnpike/core";
+import { CREATE, DEFAULT_LIMITS } from "@turnpike/core";
 import { collect, fakeAccount, faults, routedTurnFor, startMockUpstream, waitFor, watch } from "@turnpike/testkit";
 import { takeWhile } from "rxjs";
 import { Agent } from "undici";
@@ -113,7 +113,7 @@ describe("sendOverSse's requests", () => {
     const send = transport();
     const last = async (call, body) => (await collect(send(routedTurnFor(body, { account, call })))).at(-1);
     expect((await last(MODELS)).get("data")).toMatchObject([{ id: "mock-model" }]);
-    const { responseId } = await last(CREATE_IN_BACKGROUND, { background: true });
+    const { responseId } = await last({ ...CREATE, streams: false }, { background: true });
     const path = `/responses/${responseId}/cancel`;
     expect((await last({ kind: "cancel", method: "POST", path, streams: false })).responseId).toBe(responseId);
     expect(a.calls.map(({ path, raw }) => [path, raw.length])).toEqual([

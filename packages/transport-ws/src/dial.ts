@@ -100,7 +100,7 @@ function startUpgrade({ terms, headers, offersDeflate, agent }: DialOptions): {
   ws: WebSocket;
   request: ClientRequest;
 } {
-  const ws = new WebSocket(`${terms.route.baseUrl}/responses`, {
+  const ws = new WebSocket(terms.route.baseUrl + terms.path, {
     agent,
     headers,
     finishRequest,

@@ -12,6 +12,8 @@ export const RESET = 1006;
 /** What a socket was dialled with. A turn that would dial otherwise, as after a reload, does not reuse it. */
 export interface SocketTerms {
   readonly route: Route;
+  /** Below the base URL, with its query. */
+  readonly path: string;
   readonly fingerprint: string;
   readonly pingMs: number;
   readonly maxEventBytes: number;
@@ -72,11 +74,15 @@ export class UpstreamSocket {
     return this.#ws.readyState === WebSocket.OPEN && this.#uploader.isIdle && !this.#heartbeat.wasFrozen;
   }
 
-  wasDialledOn({ route, fingerprint, pingMs, maxEventBytes }: SocketTerms): boolean {
+  wasDialledOn({ route, path, fingerprint, pingMs, maxEventBytes }: SocketTerms): boolean {
     const own = this.terms;
     const isSameRoute = own.route.key === route.key && own.route.proxy === route.proxy && own.route.ca === route.ca;
     return (
-      isSameRoute && own.fingerprint === fingerprint && own.pingMs === pingMs && own.maxEventBytes === maxEventBytes
+      isSameRoute &&
+      own.path === path &&
+      own.fingerprint === fingerprint &&
+      own.pingMs === pingMs &&
+      own.maxEventBytes === maxEventBytes
     );
   }
 

@@ -53,7 +53,13 @@ function send(
   const { account, record, offersDeflate = false } = turn;
   const { route } = account;
   const { fingerprint } = credentials;
-  const terms: SocketTerms = { route, fingerprint, pingMs: timeouts.pingMs, maxEventBytes: limits.maxMessageBytes };
+  const terms: SocketTerms = {
+    route,
+    path: turn.call.path,
+    fingerprint,
+    pingMs: timeouts.pingMs,
+    maxEventBytes: limits.maxMessageBytes,
+  };
   const lease = sockets.lease(`${socketKeyOf(turn)}\n${account.id}`, terms);
   // Until the request is on its way, however the turn ends, the socket is as good as it was.
   let isSent = false;

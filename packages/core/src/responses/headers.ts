@@ -19,16 +19,28 @@ const FROM_CLIENT: ReadonlySet<string> = new Set([
   "x-codex-beta-features",
   "x-codex-exclude",
   "x-codex-exclude-stream-fields",
+  "x-codex-guardian",
+  "x-codex-parent-thread-id",
   "x-codex-routing-hint",
   "x-codex-turn-metadata",
   "x-codex-window-id",
+  "x-openai-internal-codex-residency",
+  "x-openai-memgen-request",
   "x-openai-subagent",
+  "x-responsesapi-include-timing-metrics",
   LITE,
   TURN_STATE,
 ]);
 
 /** Facts about the answer. An account's cookies, organisation and quota are not among them. */
-const TO_CLIENT: ReadonlySet<string> = new Set(["openai-model", "x-models-etag", "x-reasoning-included", TURN_STATE]);
+const TO_CLIENT: ReadonlySet<string> = new Set([
+  "openai-model",
+  "x-codex-safety-buffering-enabled",
+  "x-codex-safety-buffering-faster-model",
+  "x-models-etag",
+  "x-reasoning-included",
+  TURN_STATE,
+]);
 
 /** Takes headers from Node, undici or an event's JSON. */
 export function toHeaderMap(headers: LooseHeaders): HeaderMap {

@@ -18,7 +18,7 @@ export interface UpstreamBody {
 export function upstreamBody(turn: RoutedTurn, transport: "websocket" | "sse", lastResponseId?: string): UpstreamBody {
   const { account, call } = turn;
   const continued = turn.continuation?.requestFor(turn.request, { accountId: account.id, lastResponseId });
-  const chosen = continued ?? turn.request;
+  const chosen = withoutEmptyParent(continued ?? turn.request);
   const prepared = account.prepare(turn.beforeSend?.(chosen) ?? chosen, call);
   const request = transport === "websocket" ? asFrame(prepared, turn) : asPost(prepared, turn);
   const chunks = request.chunks();
@@ -32,6 +32,10 @@ export function upstreamBody(turn: RoutedTurn, transport: "websocket" | "sse", l
 function droppedFieldsOf({ account, request, removedFields = [] }: RoutedTurn): string[] {
   const dropped = [...removedFields, ...(account.dropFields?.filter((field) => request.has(field)) ?? [])];
   return !account.stores && request.get("store") === true ? [...dropped, "store"] : dropped;
+}
+
+function withoutEmptyParent(request: TurnRequest): TurnRequest {
+  return request.get("previous_response_id") === "" ? request.with({ previous_response_id: undefined }) : request;
 }
 
 function asFrame(request: TurnRequest, { headers }: RoutedTurn): TurnRequest {

@@ -14,6 +14,7 @@ const PER_REQUEST = [
   [TURN_STATE, TURN_STATE],
   [LITE_METADATA, LITE],
   ["x-codex-turn-metadata", "x-codex-turn-metadata"],
+  ["x-codex-parent-thread-id", "x-codex-parent-thread-id"],
   ["x-codex-window-id", "x-codex-window-id"],
 ] as const;
 

@@ -56,8 +56,9 @@ export class TurnRequest extends JsonObject {
     return this.#model;
   }
 
+  /** Some clients send an empty one for none. */
   get previousResponseId(): string | undefined {
-    return this.get<string>("previous_response_id") ?? undefined;
+    return this.get<string>("previous_response_id") || undefined;
   }
 
   get isPrewarm(): boolean {

@@ -1,5 +1,4 @@
 import {
-  CREATE_IN_BACKGROUND,
   classifyEvent,
   type Dialect,
   REPLY,
@@ -7,6 +6,7 @@ import {
   type RenderedFailure,
   type ReplyOutput,
   type ReplyWriter,
+  refusal,
   type TurnEvent,
   TurnRequest,
 } from "@turnpike/core";
@@ -18,11 +18,15 @@ export const responsesDialect: Dialect = {
   route: (path) => path,
   translate({ call, body, maxJsonDepth }) {
     const request = TurnRequest.fromBytes(body, maxJsonDepth);
+    if (call.kind === "images" && request.get("stream") === true) {
+      throw refusal(400, "unsupported_parameter", "The gateway does not stream images. Leave stream out.", "stream");
+    }
     const isCreate = call.kind === "create";
     const streams = isCreate ? request.get("stream") === true : call.streams;
     return {
       request,
-      call: isCreate && !streams && request.isBackground ? CREATE_IN_BACKGROUND : call,
+      // The upstream answers such a create at once, with a queued response.
+      call: isCreate && !streams && request.isBackground ? { ...call, streams: false } : call,
       reply: (output) => new ResponsesWriter(output, streams),
     };
   },

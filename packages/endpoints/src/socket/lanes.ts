@@ -122,7 +122,7 @@ export class Lanes {
     else if (type === "response.inject") (turn?.lane ?? lane).event(injectFailed(frame));
     // An interrupt often crosses the terminal event on the wire.
     else if (type !== "response.interrupt") {
-      const message = `No response is running to take a frame of type "${type.slice(0, 64)}". Send "response.create".`;
+      const message = `No response is running to take a frame of type "${type.slice(0, 64)}". The gateway chooses an upstream socket for each turn, so between turns it takes only "response.create".`;
       throw refusal(400, "invalid_frame", message, "type");
     }
   }

@@ -1,4 +1,5 @@
 import {
+  type Call,
   type Client,
   createTurn,
   type HeaderMap,
@@ -23,6 +24,7 @@ const MAX_CONTROLS = 256;
 /** What all turns of one socket have in common. */
 export interface SocketFacts {
   readonly connections: Connections;
+  readonly call: Call;
   readonly client: Client;
   readonly headers: HeaderMap;
   readonly connectionId: string;
@@ -95,12 +97,12 @@ export class SocketTurn {
   }
 
   #send(request: TurnRequest, adopts?: Steering): void {
-    const { connections, client, headers, connectionId } = this.#socket;
+    const { connections, call, client, headers, connectionId } = this.#socket;
     this.#controls = new ReplaySubject<TurnRequest>();
     // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
     const controls = this.#controls.pipe(filter((frame) => !PendingInputs.takes(frame) || !!this.#owed?.has(frame)));
     const lane = this.lane.name;
-    const turn = createTurn({ request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
+    const turn = createTurn({ call, request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
     this.#controlCount = 0;
     this.lane.requestId = turn.id;
     this.#run = new TurnRun(connections, turn, this.lane);

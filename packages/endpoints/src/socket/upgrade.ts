@@ -38,12 +38,18 @@ export async function serveUpgrade(
   wire.on("error", destroyOnError);
   try {
     if (!isLibrarysOrigin(headers)) connections.checkOrigin(headers);
-    routeUpgrade(request.url);
+    const call = routeUpgrade(request.url);
     if (connections.draining) throw shuttingDown();
     const client = await connections.options.authenticate({ headers });
     if (wire.destroyed) return;
     noteAuthenticated(wire);
-    const socket = new ClientSocket(wire, { connections, client, connectionId, headers: allowedFromClient(headers) });
+    const socket = new ClientSocket(wire, {
+      connections,
+      call,
+      client,
+      connectionId,
+      headers: allowedFromClient(headers),
+    });
     connections.add(socket);
     const { maxMessageBytes } = connections.options.settings().limits;
     // One server for each handshake, because its limit is fixed and a reload may change ours.

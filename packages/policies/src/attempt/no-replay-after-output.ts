@@ -1,8 +1,11 @@
 import {
   type Attempt,
+  type Call,
   DEFAULT_TIMEOUTS,
+  generates,
   guardResend,
   type Handler,
+  hasConversation,
   type Policy,
   type RoutedTurn,
   relay,
@@ -73,7 +76,7 @@ function attemptOnce<T extends Turn>(
       subscriber.next(event);
     },
     error: (failure) => {
-      const mayBeRunning = isBackground && !isSureRefusal(failure);
+      const mayBeRunning = (isBackground || isBilledUnseen(turn.call)) && !isSureRefusal(failure);
       if (mayBeRunning) record.commit();
       end(attempt, record, attempt.outputAt === undefined ? failure : failure.with({ phase: "output" }));
       subscriber.error(mayBeRunning ? failure.with({ mayBeRunning }) : failure);
@@ -98,8 +101,13 @@ function end(attempt: Attempt, record: TurnRecord, failure: TurnFailure | undefi
   if (failure) attempt.failure = failure;
 }
 
+/** A search, an image or an embedding shows nothing until it is done, and is billed whether or not its reply arrives. */
+function isBilledUnseen(call: Call): boolean {
+  return generates(call) && !hasConversation(call);
+}
+
 /** Whether the upstream surely did not start the work. A 502 or a timeout can come after it did. */
-function isSureRefusal({ phase, status, reason }: TurnFailure): boolean {
-  if (phase === "admission" || phase === "connect" || reason === "overloaded") return true;
+function isSureRefusal({ blame, phase, status, reason }: TurnFailure): boolean {
+  if (phase === "admission" || phase === "connect" || blame === "account" || reason === "overloaded") return true;
   return status !== undefined && status < 500 && status !== 408;
 }

@@ -1,7 +1,7 @@
 import {
   contentOf,
   type Handler,
-  hasInput,
+  hasConversation,
   type OwnerStore,
   type Policy,
   parentNotFound,
@@ -44,7 +44,7 @@ export function expandHistory({ history = new History(), owners }: HistoryOption
     defer(() => {
       const { call, client } = turn;
       if (call.kind === "delete" && call.responseId) history.forget(client.id, call.responseId);
-      if (!hasInput(call)) return next(turn);
+      if (!hasConversation(call)) return next(turn);
       const parentId = turn.request.previousResponseId;
       const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => socketKeyOf(turn));
       if (parentId === undefined || parent?.isStored === false) return follow(next, turn, history, parent);

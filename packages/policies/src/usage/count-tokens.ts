@@ -10,6 +10,8 @@ export const NO_TOKENS: Tokens = { input: 0, cached: 0, output: 0, reasoning: 0,
 
 interface Usage {
   readonly input_tokens?: unknown;
+  /** Embeddings report their input under this name. */
+  readonly prompt_tokens?: unknown;
   readonly output_tokens?: unknown;
   readonly total_tokens?: unknown;
   readonly input_tokens_details?: { readonly cached_tokens?: unknown; readonly cache_write_tokens?: unknown } | null;
@@ -21,7 +23,7 @@ export function reportedTokens(terminal: TurnEvent): Tokens | undefined {
   const usage = terminal.response?.get<Usage | null>("usage");
   // A background response that is still running can show a usage that is not final.
   if (!usage || UNFINISHED.includes(terminal.response?.get("status"))) return undefined;
-  const [input, output] = [count(usage.input_tokens), count(usage.output_tokens)];
+  const [input, output] = [count(usage.input_tokens ?? usage.prompt_tokens), count(usage.output_tokens)];
   const cached = Math.min(input, count(usage.input_tokens_details?.cached_tokens));
   const cacheWrite = Math.min(input - cached, count(usage.input_tokens_details?.cache_write_tokens));
   return {
