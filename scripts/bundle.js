@@ -1,19 +1,25 @@
 // Bundles the workspaces' source into dist/. It checks no types: `npm run build` does that first.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { DIST, publish } from "./dist.js";
+import { licensesOf } from "./licenses.js";
 import { ROOT, run } from "./run.js";
 
-/** Libraries that load much faster from one trimmed file. Never rxjs: users' policies must share its classes. */
-const INLINED = ["effect"];
+/**
+ * These are installed beside Turnpike. Any other library is copied into the bundle, trimmed to what is used. Never do
+ * that to rxjs or @opentelemetry/api, which users' code must share.
+ */
+const INSTALLED = Object.keys(JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).dependencies);
+/** For the copied libraries that are CommonJS, and require Node's own modules. */
+const REQUIRE =
+  'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);';
 const DASHBOARD = join(ROOT, "apps/dashboard");
 
 /** @returns {Promise<void>} */
 async function bundleCode() {
-  const isInlined = new RegExp(`^(@turnpike|${INLINED.join("|")})(/|$)`);
   // One build with splitting gives every entry point the same copy of core, and keeps `import()` lazy.
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: {
       index: "src/index.ts",
@@ -27,21 +33,18 @@ async function bundleCode() {
     format: "esm",
     platform: "node",
     target: "node20.19",
-    conditions: ["turnpike-source"],
+    // Only a library's ES modules can be trimmed, and give `import()` their named exports.
+    conditions: ["turnpike-source", "module"],
+    mainFields: ["module", "main"],
+    external: INSTALLED,
+    banner: { js: REQUIRE },
+    metafile: true,
     write: false,
-    plugins: [
-      {
-        name: "external-libraries",
-        setup: (bundler) =>
-          bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
-            kind === "entry-point" || isInlined.test(path) ? undefined : { external: true },
-          ),
-      },
-    ],
   });
   // Chunks go first, so that an entry point never names a file that is not there yet.
   const chunksFirst = outputFiles.toSorted((a, b) => Number(isChunk(b.path)) - Number(isChunk(a.path)));
   for (const { path, contents } of chunksFirst) publish(path, contents);
+  publish(join(DIST, "third-party-licenses.txt"), licensesOf(Object.keys(metafile.inputs)));
 }
 
 /**

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "./run.js";
 
-const PINNED = ["ws", "undici"];
+const PINNED = ["ws", "undici", "@toondepauw/node-zstd"];
 
 /**
  * @param {string} path

@@ -5,6 +5,11 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { ROOT, run } from "./run.js";
 
 const CLIENTS = join(ROOT, "system/clients");
+const SEAM_TESTS = [
+  "packages/transport-ws/src/ws-seam.test.ts",
+  "packages/endpoints/src/socket/client-socket.test.ts",
+  "packages/endpoints/src/body",
+];
 
 /**
  * @param {{ variable: string, folder: string, program: string, spec: string }} wanted
@@ -51,6 +56,8 @@ const valkey = obtain({
   spec: "valkey-server=9.1",
 });
 installClients(node24);
+// Node cannot be pinned, so the code that uses private parts of it, or of ws, is tested on both versions.
+if (process.argv.length === 2) run(node24, ["node_modules/vitest/vitest.mjs", "run", ...SEAM_TESTS]);
 run("vitest", ["run", "--config", "system/vitest.config.ts", ...process.argv.slice(2)], {
   env: { TURNPIKE_NODE24: node24, TURNPIKE_VALKEY: valkey },
 });

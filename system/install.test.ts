@@ -48,6 +48,11 @@ describe.each([
     await runProgram(process.execPath, ["--input-type=module", "--eval", loadAll], { cwd: root, env: {} });
   });
 
+  it("takes under half of the 174 MiB that version 0.1.0 did", async () => {
+    const folder = place === "globally" ? "node_modules/turnpike/" : "node_modules";
+    expect(Number.parseInt(await inProject("du", "-sm", folder), 10)).toBeLessThan(174 / 2);
+  });
+
   it("has the config's schema for editors", () => {
     const schema = JSON.parse(readFileSync(join(project, "node_modules/turnpike/turnpike.schema.json"), "utf8"));
     expect(schema.properties).toHaveProperty("accounts");

@@ -16,6 +16,11 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The test of a rolling upgrade builds version 0.1.0 from the history.
+          fetch-depth: 0
+      - name: Let git read a checkout that another user owns
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/setup-node@v4
         with:
           node-version: 24
@@ -26,8 +31,20 @@ jobs:
           node-version: 20.19
           cache: npm
           cache-dependency-path: "**/package-lock.json"
-      - name: Get micromamba, which fetches Valkey
+      - name: Get micromamba, which fetches Valkey, kubectl and Compose
         uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
       - run: .ci/run
+
+  node-24:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          cache: npm
+      - run: npm ci --no-audit --no-fund
+      - run: npm test

@@ -50,6 +50,9 @@ export async function distribute(folder: string): Promise<Distribution> {
   return { tarball: join(source, INSTALL.at(-1) ?? ""), git: `git+${pathToFileURL(source)}` };
 }
 
+export const addLibrary = (project: string, spec: string): Promise<string> =>
+  run(project, "npm", "install", "--no-audit", spec);
+
 /** Installs under `folder`, either as the README says but with a prefix of its own, or as a dependency of a copy of system/consumer. */
 export async function install(spec: string, folder: string, { global }: { global: boolean }): Promise<Installation> {
   const [project, prefix] = [join(folder, "project"), join(folder, "prefix")];
