@@ -45,9 +45,11 @@ export {
   upstreamBody,
   upstreamHeaders,
 } from "@turnpike/core";
-export { createEndpoints, createFetch, type EndpointOptions } from "@turnpike/endpoints";
+export type { Authenticate, EndpointOptions } from "@turnpike/endpoints";
 export * from "@turnpike/policies";
 export {
+  createEndpoints,
+  createFetch,
   createGateway,
   createPipelineState,
   defaultPipeline,
@@ -58,6 +60,7 @@ export {
   loadPlugins,
   type PipelineParts,
   type Plugin,
+  type PluginContext,
   type PluginParts,
   sseTransport,
   webSocketTransport,

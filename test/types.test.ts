@@ -5,7 +5,7 @@ const GIVEN = `
 import * as Schema from "effect/Schema";
 import { retry, tap } from "rxjs";
 import {
-  type AccountPool, completedGate, compose, createGateway, deadline, definePlugin, fromOperator, guardToolCalls,
+  type AccountPool, attempt, failOnSilence, completedGate, compose, createGateway, deadline, definePlugin, fromOperator, guardToolCalls,
   type Handler, negotiateDeflate, noReplayAfterOutput, recoverFirstFrame, type RoutedTurn, selectAccount,
 } from "turnpike";
 import { fakeUpstream, routedTurnFor, turnFor } from "turnpike/testkit";
@@ -21,6 +21,10 @@ const RIGHT = [
   "compose(fromOperator(retry(2)), selectAccount(pool), fromOperator(tap((event) => event.kind)))(transport)(turnFor());",
   "compose(guardToolCalls((call) => call.name === 'ls'), selectAccount(pool), guardToolCalls(() => true))(transport);",
   "compose(negotiateDeflate(), noReplayAfterOutput(), completedGate())(transport)(routedTurnFor());",
+  "compose(noReplayAfterOutput(), completedGate())(transport)(routedTurnFor());",
+  "const each = compose(noReplayAfterOutput(), completedGate(), failOnSilence()); selectAccount(pool)(each(transport));",
+  "compose(noReplayAfterOutput(), completedGate())(fakeUpstream().handler)(turnFor());",
+  "compose(recoverFirstFrame(), selectAccount(pool), attempt({ pool }))(transport)(turnFor());",
   "negotiateDeflate()(fakeUpstream().handler)(routedTurnFor());",
   "createGateway({ accounts: [], accountPolicies: [completedGate(), (next) => (turn) => (turn.account.id, next(turn))] });",
   "definePlugin({ options, setup: ({ limit }) => (expectTypeOf(limit).toBeNumber(), { policy: (next) => next }) });",

@@ -80,7 +80,7 @@ describe("a token that is refused on a turn's last send", () => {
 });
 
 describe("a user's own retry()", () => {
-  it("stops at the turn's sends when the turn is refused before any account is chosen", async () => {
+  it("stops when the turn is refused before any account is chosen", async () => {
     const state = createPipelineState({ stores: memoryStores(), logger: console });
     state.close();
     const lookUps = vi.spyOn(state.stores.owners, "get");
@@ -95,7 +95,7 @@ describe("a user's own retry()", () => {
     });
     const turn = watch(pipeline(turnFor({ previous_response_id: "resp_unknown" })));
     await turn.ended;
-    expect(lookUps).toHaveBeenCalledTimes(DEFAULT_LIMITS.maxSends);
+    expect(lookUps).toHaveBeenCalledTimes(1);
     expect(turn.events.map(({ failure }) => failure?.code)).toEqual(["previous_response_not_found"]);
   });
 });

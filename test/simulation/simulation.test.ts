@@ -8,12 +8,8 @@ import { simulate } from "./simulate.js";
 
 /** By an operator's name: what to make of the policy that it returns, or of one with other options. */
 const sabotage = vi.hoisted(() => new Map());
-
-vi.mock("@turnpike/policies", async (importOriginal) => {
+const withBreakable = vi.hoisted(() => (names) => async (importOriginal) => {
   const real = await importOriginal();
-  const names =
-    "selectAccount negotiateDeflate recoverFirstFrame completedGate noReplayAfterOutput deadline expandHistory " +
-    "admit ownStoredResponses";
   const breakable =
     (name) =>
     (...options) => {
@@ -22,6 +18,14 @@ vi.mock("@turnpike/policies", async (importOriginal) => {
     };
   return { ...real, ...Object.fromEntries(names.split(" ").map((name) => [name, breakable(name)])) };
 });
+
+vi.mock(
+  "@turnpike/policies",
+  withBreakable("selectAccount negotiateDeflate recoverFirstFrame deadline expandHistory admit ownStoredResponses"),
+);
+// `attempt()` takes these from their own files.
+vi.mock("../../packages/policies/src/attempt/completed-gate.js", withBreakable("completedGate"));
+vi.mock("../../packages/policies/src/attempt/no-replay-after-output.js", withBreakable("noReplayAfterOutput"));
 
 afterEach(() => sabotage.clear());
 
@@ -62,6 +66,8 @@ const replaysAfterOutput = (policy) => (next) =>
     next(turn).pipe(retry({ count: 1, delay: (error) => (turn.record.committed ? [0] : throwError(() => error)) })),
   );
 const asIfAboutNothing = (turn) => ({ ...turn, call: { ...turn.call, responseId: undefined } });
+const unchecked = { isPinned: () => false, requestFor: (request) => request, inFull: () => undefined };
+const vouchedFor = (turn) => ({ ...turn, continuation: turn.continuation ?? unchecked });
 const neverCancels = (events) =>
   new Observable((subscriber) => void events.pipe(tap(subscriber)).subscribe({ error() {} }));
 
@@ -79,7 +85,7 @@ describe("the simulation", () => {
     ["completedGate", "takes any ending for success", 1, leftOut],
     ["noReplayAfterOutput", "replays after output", 2, replaysAfterOutput],
     ["deadline", "never expires", 1, (_policy, rebuild) => rebuild({ turnMs: 3_600_000 })],
-    ["expandHistory", "passes follow-ups on as they came", 4, leftOut],
+    ["expandHistory", "passes follow-ups on as they came", 4, () => (next) => (turn) => next(vouchedFor(turn))],
     ["ownStoredResponses", "lets any client call any account", 4, changingTurn(asIfAboutNothing)],
     ["admit", "ignores budgets", 5, leftOut],
   ])("catches %s when it %s, as a breach of promise %i", async (name, _how, promise, breakIt) => {

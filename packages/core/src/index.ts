@@ -52,6 +52,7 @@ export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeo
 export { settleWithin } from "./settle-within.js";
 export type { Billing } from "./turn/billing.js";
 export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput, ROUTES } from "./turn/call.js";
+export { partsOf, withParts } from "./turn/chain-parts.js";
 export { compose, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
 export { Flow } from "./turn/flow.js";
@@ -61,6 +62,7 @@ export { type RelayHooks, relay } from "./turn/relay.js";
 export { sessionOf, socketKeyOf, withFixedSession } from "./turn/session.js";
 export { injectFailed, type Steering, steerFailed } from "./turn/steering.js";
 export {
+  type AnyTurnPolicy,
   createTurn,
   type Handler,
   narrowAccounts,

@@ -1,14 +1,23 @@
-export { admit, type Team } from "./admission/admit.js";
+export type { Team } from "./admission/admit.js";
 export { chargeBudgets } from "./admission/budgets.js";
+export { checkKey } from "./admission/check-key.js";
 export { deadline } from "./admission/deadline.js";
-export { completedGate } from "./attempt/completed-gate.js";
+export { type AttemptOptions, attempt } from "./attempt/attempt.js";
 export { emulateControls } from "./attempt/emulate-controls.js";
 export { excuseMissingEndpoint } from "./attempt/excuse-missing-endpoint.js";
 export { excuseSuspension } from "./attempt/excuse-suspension.js";
-export { failOnSilence } from "./attempt/fail-on-silence.js";
-export { noReplayAfterOutput } from "./attempt/no-replay-after-output.js";
+export {
+  admit,
+  completedGate,
+  failOnSilence,
+  noReplayAfterOutput,
+  observe,
+  recoverFirstFrame,
+  selectAccount,
+} from "./chain/placed-operators.js";
 export * from "./guard-tool-calls/guard-tool-calls.js";
 export { adoptLocalAnswers } from "./history/adopt-local-answers.js";
+export { ensureOwnership } from "./history/ensure-ownership.js";
 export { expandHistory } from "./history/expand-history.js";
 export { History } from "./history/history.js";
 export { ownStoredResponses } from "./history/own-stored-responses.js";
@@ -23,13 +32,10 @@ export { AccountPool } from "./pool/account-pool.js";
 export { pollQuota } from "./pool/poll-quota.js";
 export { readQuota } from "./pool/read-quota.js";
 export { scopeTurnState, TURN_STATE_MAP } from "./pool/scope-turn-state.js";
-export { selectAccount } from "./pool/select-account.js";
 export { byPriorityQuotaAndLoad, type Candidate, type SelectionStrategy } from "./pool/selection-strategy.js";
-export { recoverFirstFrame } from "./recovery/recover-first-frame.js";
 export { RetryBudget } from "./recovery/retry-budget.js";
 export { answerPrewarmLocally } from "./transport/answer-prewarm-locally.js";
 export { fallBackToSse } from "./transport/fall-back-to-sse.js";
 export { negotiateDeflate } from "./transport/negotiate-deflate.js";
 export { replaceStaleSocket } from "./transport/replace-stale-socket.js";
 export { RouteMemory } from "./transport/route-memory.js";
-export { observe } from "./usage/observe.js";

@@ -5,12 +5,12 @@ import type { EndpointSettings } from "@turnpike/endpoints";
 import { namedPolicy } from "@turnpike/policies";
 import type { SocketCache } from "@turnpike/transport-ws";
 import { createAccounts } from "./accounts.js";
-import { defaultPipeline } from "./default-pipeline.js";
 import type { CheckedOptions, NamedPolicy } from "./gateway-options.js";
 import { Access } from "./keys/access.js";
 import { KeyManager } from "./keys/key-manager.js";
 import { keyProblems } from "./keys/key-problems.js";
 import type { Keyring } from "./keys/keyring.js";
+import { buildPipeline } from "./own-chain.js";
 import type { PipelineParts } from "./pipeline-parts.js";
 import type { RunningTurns } from "./running-turns.js";
 import { sseTransport, webSocketTransport } from "./transports.js";
@@ -66,7 +66,7 @@ export function createActiveConfig(options: CheckedOptions, services: Services, 
     restAtPercent: config.pool?.restAtPercent,
     sseLatchMs: config.pool?.sseLatch,
   };
-  const handler = turns.countSubscriptions((host.pipeline ?? defaultPipeline)(parts));
+  const handler = turns.countSubscriptions(buildPipeline(parts, host.pipeline));
   state.configure(partsInUse ?? parts);
   for (const { client } of services.keyring.list()) {
     for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);

@@ -2,31 +2,26 @@ import {
   compose,
   guardResend,
   type Handler,
-  type Policy,
   type RoutedTurn,
   type Turn,
   type TurnObserver,
+  withParts,
 } from "@turnpike/core";
 import {
   admit,
   adoptLocalAnswers,
   answerPrewarmLocally,
+  attempt,
   chargeBudgets,
-  completedGate,
   deadline,
-  emulateControls,
   excuseMissingEndpoint,
-  excuseSuspension,
   expandHistory,
-  failOnSilence,
   fallBackToModel,
   fallBackToSse,
   listModels,
   negotiateDeflate,
-  noReplayAfterOutput,
   observe,
   ownStoredResponses,
-  readQuota,
   recoverFirstFrame,
   repair,
   replaceStaleSocket,
@@ -66,33 +61,25 @@ export function defaultPipeline(parts: PipelineParts): Handler {
 }
 
 function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchMs }: PipelineParts): Transport {
-  const attempt = ({ passedOn }: { passedOn: boolean }): Policy<RoutedTurn> =>
-    compose<RoutedTurn>(
-      noReplayAfterOutput({ holdMs: timeouts.keepaliveMs }),
-      excuseSuspension(),
-      readQuota(pool),
-      completedGate(),
-      failOnSilence(timeouts),
-      emulateControls({ passedOn }),
-    );
   const overSocket = compose<RoutedTurn>(
     replaceStaleSocket(),
     negotiateDeflate({ routes }),
-    attempt({ passedOn: true }),
+    attempt({ pool, timeouts, passedOn: true }),
   );
   const overHttp = compose<RoutedTurn>(
     answerPrewarmLocally(),
     replaceStaleSocket(),
-    attempt({ passedOn: false }),
+    attempt({ pool, timeouts }),
     excuseMissingEndpoint(),
   );
 
   const { websocket, sse, ...others } = transports;
-  const builtIn = fallBackToSse(overSocket(websocket), overHttp(sse), { routes, latchMs: sseLatchMs });
+  const http = overHttp(sse);
+  const builtIn = fallBackToSse(overSocket(websocket), http, { routes, latchMs: sseLatchMs });
   const added = new Map(Object.entries(others).map(([name, transport]) => [name, overHttp(transport)]));
-  return (turn) => (added.get(turn.account.transport) ?? builtIn)(turn);
+  return withParts((turn) => (added.get(turn.account.transport) ?? builtIn)(turn), http);
 }
 
-function allObservers({ state: { stores }, observers = [] }: PipelineParts): TurnObserver[] {
+export function allObservers({ state: { stores }, observers = [] }: PipelineParts): TurnObserver[] {
   return [chargeBudgets(stores.counters), { ended: (summary) => stores.usage.add(summary) }, ...observers];
 }

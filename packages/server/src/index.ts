@@ -7,6 +7,7 @@ export { KeyManager } from "./keys/key-manager.js";
 export { keyProblems } from "./keys/key-problems.js";
 export { fingerprintOf, Keyring, newKey } from "./keys/keyring.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./load-config.js";
+export { createEndpoints, createFetch } from "./own-chain.js";
 export type { PipelineParts } from "./pipeline-parts.js";
 export { createPipelineState } from "./pipeline-state.js";
 export { loadPlugins } from "./plugins/load-plugins.js";

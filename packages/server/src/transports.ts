@@ -7,6 +7,7 @@ import {
   type RoutedTurn,
   type Timeouts,
 } from "@turnpike/core";
+import { ensureOwnership } from "@turnpike/policies";
 import { sendOverSse } from "@turnpike/transport-sse";
 import { SocketCache, sendOverWebSocket } from "@turnpike/transport-ws";
 
@@ -26,7 +27,7 @@ export interface TransportOptions {
  */
 export function sseTransport(options: TransportOptions = {}): Handler<RoutedTurn> {
   const { network, limits } = withDefaults(options);
-  return sendOverSse({ dispatcherFor: network.dispatcherFor, limits });
+  return ensureOwnership()(sendOverSse({ dispatcherFor: network.dispatcherFor, limits }));
 }
 
 /**
@@ -38,7 +39,7 @@ export function webSocketTransport(
 ): Handler<RoutedTurn> {
   const { network, timeouts, limits } = withDefaults(options);
   const { sockets = new SocketCache({ maxSockets: limits.maxSockets }) } = options;
-  return sendOverWebSocket({ sockets, agentFor: network.agentFor, timeouts, limits });
+  return ensureOwnership()(sendOverWebSocket({ sockets, agentFor: network.agentFor, timeouts, limits }));
 }
 
 function withDefaults(options: TransportOptions): { network: Network; timeouts: Timeouts; limits: Limits } {

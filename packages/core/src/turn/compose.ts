@@ -1,6 +1,7 @@
 import type { OperatorFunction } from "rxjs";
+import { withParts } from "./chain-parts.js";
 import { guardResend } from "./guard-resend.js";
-import type { Policy, Turn } from "./turn.js";
+import type { AnyTurnPolicy, Policy, Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
 type P<In, Out> = Policy<In, Out>;
@@ -11,6 +12,7 @@ type P<In, Out> = Policy<In, Out>;
  *
  * @example const handler = compose(recoverFirstFrame(), selectAccount(pool), noReplayAfterOutput())(transport);
  */
+export function compose<T = Turn>(...policies: readonly AnyTurnPolicy<NoInfer<T>>[]): AnyTurnPolicy<T>;
 export function compose<A, B, C>(a: P<A, B>, b: P<B, C>): P<A, C>;
 export function compose<A, B, C, D>(a: P<A, B>, b: P<B, C>, c: P<C, D>): P<A, D>;
 export function compose<A, B, C, D, E>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>): P<A, E>;
@@ -21,8 +23,8 @@ export function compose<A, B, C, D, E, F, G>(a: P<A, B>, b: P<B, C>, c: P<C, D>,
 // biome-ignore format: one line an overload
 export function compose<A, B, C, D, E, F, G, H>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>, e: P<E, F>, f: P<F, G>, g: P<G, H>): P<A, H>;
 export function compose<T>(...policies: readonly Policy<T>[]): Policy<T>;
-export function compose(...policies: readonly Policy<unknown>[]): Policy<unknown> {
-  return (handler) => policies.reduceRight((next, policy) => policy(next), handler);
+export function compose(...policies: readonly Policy<never>[]): Policy<never> {
+  return (handler) => policies.reduceRight((next, policy) => withParts(policy(next), next), handler);
 }
 
 /**

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Observable } from "rxjs";
 import { renderFailure } from "../failure/render.js";
 import { TurnFailure } from "../failure/turn-failure.js";
+import { withParts } from "./chain-parts.js";
 import { startFork } from "./fork-turn.js";
 import { relay } from "./relay.js";
 import type { Handler, RoutedTurn, Turn } from "./turn.js";
@@ -24,7 +25,7 @@ const guardedHandlers = new WeakSet<object>();
  * event. A handler that is guarded already comes back as it is.
  */
 export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
-  const guarded = guardedHandlers.has(next) ? next : guard(next);
+  const guarded = guardedHandlers.has(next) ? next : withParts(guard(next), next, "guardResend");
   guardedHandlers.add(guarded);
   return guarded;
 }

@@ -3,6 +3,7 @@ import { NEVER, type Observable } from "rxjs";
 import type { Account } from "../ports/account.js";
 import type { Client } from "../ports/client.js";
 import { RESPONSES } from "../ports/dialect.js";
+import type { OwnerStore } from "../ports/stores.js";
 import type { HeaderMap } from "../responses/headers.js";
 import type { Billing } from "./billing.js";
 import { type Call, CREATE } from "./call.js";
@@ -18,6 +19,13 @@ export type Handler<T = Turn> = (turn: T) => Observable<TurnEvent>;
 
 /** Wraps a handler. `In` is the turn that it takes, and `Out` the turn that it hands on. */
 export type Policy<In = Turn, Out = In> = (next: Handler<Out>) => Handler<In>;
+
+/** A policy that works before or after an account is chosen, and takes its type from the handler that it wraps. */
+export interface AnyTurnPolicy<InChain = Turn> {
+  <T extends Turn>(next: Handler<T>): Handler<T>;
+  /** `compose` infers from the last signature, which must not be generic. */
+  (next: Handler<InChain>): Handler<InChain>;
+}
 
 /** One `response.create` or one HTTP call. It is immutable: a policy hands on a copy, `{ ...turn, request }`. */
 export interface Turn {
@@ -53,6 +61,8 @@ export interface Turn {
   readonly excluded: ReadonlySet<string> | undefined;
   /** Set by `expandHistory`, and for a call about a stored response. */
   readonly continuation: Continuation | undefined;
+  /** Set by `ownStoredResponses`. Without it, the chain falls back on owners that are kept in memory. */
+  readonly owners: OwnerStore | undefined;
   /** Set on a steered successor, which sends nothing and reads on from this socket. */
   readonly adopts: Steering | undefined;
   /** Set by `selectAccount` on a turn that runs a model, and by `ownStoredResponses` for a background response. */
@@ -109,6 +119,7 @@ export function createTurn(options: TurnOptions): Turn {
     record,
     excluded: undefined,
     continuation: undefined,
+    owners: undefined,
     adopts,
     billing: undefined,
     forkOf: undefined,

@@ -24,7 +24,8 @@ const NO_OWNER: Owner = { clientId: "", accountId: "" };
  * Place it outside `recoverFirstFrame`.
  */
 export function ownStoredResponses(owners: OwnerStore): Policy {
-  return (next) => (turn) => {
+  return (next) => (asked) => {
+    const turn = { ...asked, owners };
     const { kind, responseId } = turn.call;
     if (responseId !== undefined) return callOwner(next, turn, owners, responseId);
     return kind === "create" && turn.request.get("store") !== false ? recordOwner(next, turn, owners) : next(turn);
@@ -100,6 +101,6 @@ function hasUsage(event: TurnEvent): boolean {
   return event.kind === "terminal" && isFinished && Boolean(event.response?.get("usage"));
 }
 
-function pinnedTo({ accountId }: Owner): Continuation {
+export function pinnedTo({ accountId }: Owner): Continuation {
   return { accountId, isPinned: () => true, requestFor: (request) => request, inFull: () => undefined };
 }

@@ -28,11 +28,11 @@ export function mainAttempt({ record }: Turn): Attempt | undefined {
  * What the turn's answer used. It goes by what the upstream sent, so a policy that changes or replaces the terminal
  * event does not change the bill. An answer that no attempt of this turn made is free.
  */
-export function answerItem(turn: Turn, progress: Progress): BillItem {
+export function answerItem(turn: Turn, progress: Progress, logsAttempts: boolean): BillItem {
   const { request, call } = turn;
   const attempt = mainAttempt(turn);
   // A chain without `noReplayAfterOutput` logs no attempts, and has only its terminal event to go by.
-  const ending = attempt ? attempt.ending : progress.terminal?.borrowedBy ? undefined : progress.terminal;
+  const ending = attempt || logsAttempts || progress.terminal?.borrowedBy ? attempt?.ending : progress.terminal;
   const model = attempt?.billing?.model ?? progress.terminal?.origin?.model ?? request.model;
   // To fetch a response again costs nothing, unless its tokens were still to be counted.
   const counts = generates(call) || attempt?.billing !== undefined;

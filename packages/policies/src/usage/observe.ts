@@ -4,6 +4,7 @@ import {
   type Logger,
   type Policy,
   type PriceSettings,
+  partsOf,
   relay,
   summarizeAttempt,
   summarizeFailure,
@@ -63,7 +64,7 @@ export function observe({ observers, logger, ...settings }: ObserveOptions): Pol
         let hasEnded = false;
         const end = (tellClient?: () => void): void => {
           if (hasEnded) return;
-          const answer = answerItem(turn, progress);
+          const answer = answerItem(turn, progress, partsOf(next).includes("noReplayAfterOutput"));
           hasEnded = true;
           const report = (counted: BillItem): void => {
             const bill = totalOf(counted, abandonedItems(turn), prices);
