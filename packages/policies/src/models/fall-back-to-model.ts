@@ -1,4 +1,11 @@
-import { type Handler, hasInput, type Policy, type Turn, type TurnEvent, type TurnFailure } from "@turnpike/core";
+import {
+  type Handler,
+  hasConversation,
+  type Policy,
+  type Turn,
+  type TurnEvent,
+  type TurnFailure,
+} from "@turnpike/core";
 import { catchError, defer, type Observable, throwError } from "rxjs";
 import { findRule, type ModelRule } from "./model-rule.js";
 
@@ -13,7 +20,7 @@ import { findRule, type ModelRule } from "./model-rule.js";
  */
 export function fallBackToModel(rules: readonly ModelRule[]): Policy {
   return (next) => (turn) => {
-    const rule = hasInput(turn.call) ? findRule(rules, turn.request.model) : undefined;
+    const rule = hasConversation(turn.call) ? findRule(rules, turn.request.model) : undefined;
     if (!rule) return next(turn);
     const first = withEffort(rule.use === undefined ? turn : withModel(turn, rule.use), rule.effort);
     const allowed = rule.fallback?.filter((model) => turn.client.models?.includes(model) ?? true) ?? [];
