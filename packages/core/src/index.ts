@@ -58,6 +58,7 @@ export type { Continuation, Peer } from "./turn/continuation.js";
 export { Flow } from "./turn/flow.js";
 export { coverForks, forkTurn } from "./turn/fork-turn.js";
 export { guardResend } from "./turn/guard-resend.js";
+export { type Placement, placeTurn } from "./turn/placement.js";
 export { type RelayHooks, relay } from "./turn/relay.js";
 export { sessionOf, socketKeyOf, withFixedSession } from "./turn/session.js";
 export { injectFailed, type Steering, steerFailed } from "./turn/steering.js";

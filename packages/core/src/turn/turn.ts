@@ -9,6 +9,7 @@ import type { Billing } from "./billing.js";
 import { type Call, CREATE } from "./call.js";
 import type { Continuation } from "./continuation.js";
 import { Flow } from "./flow.js";
+import type { Placement } from "./placement.js";
 import type { Steering } from "./steering.js";
 import type { TurnEvent } from "./turn-event.js";
 import { TurnRecord } from "./turn-record.js";
@@ -57,6 +58,8 @@ export interface Turn {
   readonly flow: Flow;
   /** Shared by every copy of the turn. */
   readonly record: TurnRecord;
+  /** Set by `placeTurn`. */
+  readonly placement: Placement | undefined;
   /** Accounts that selection leaves out. */
   readonly excluded: ReadonlySet<string> | undefined;
   /** Set by `expandHistory`, and for a call about a stored response. */
@@ -78,6 +81,8 @@ export interface Turn {
 /** A turn that has its account. */
 export interface RoutedTurn extends Turn {
   readonly account: Account;
+  /** Whether the turn would go on at once to a healthy, untried account if this attempt were abandoned now. */
+  readonly canMove?: (() => boolean) | undefined;
   /** Whether a new socket offers permessage-deflate. */
   readonly offersDeflate?: boolean | undefined;
   /** A message of this size or more is known not to fit on a socket of this route. */
@@ -117,6 +122,7 @@ export function createTurn(options: TurnOptions): Turn {
     controls: options.controls ?? NEVER,
     flow: options.flow ?? new Flow(),
     record,
+    placement: undefined,
     excluded: undefined,
     continuation: undefined,
     owners: undefined,
@@ -126,6 +132,7 @@ export function createTurn(options: TurnOptions): Turn {
     isNewFork: false,
     forkPolicies: [],
     account: undefined,
+    canMove: undefined,
     offersDeflate: undefined,
     refusedBytes: undefined,
     beforeSend: undefined,

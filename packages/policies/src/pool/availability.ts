@@ -11,7 +11,8 @@ export interface Availability extends Candidate {
 }
 
 /** Whether the account may ever serve this turn. */
-export function isEligible(account: Account, { client, call, request }: Turn): boolean {
+export function isEligible(account: Account, { client, call, request, placement }: Turn): boolean {
+  if (placement?.only?.(account) === false) return false;
   if (client.accounts && !client.accounts.includes(account.id)) return false;
   // The ChatGPT backend is not known to count tokens, and a refusal there would put the account out of use.
   if (call.kind === "input_tokens" && account.kind === "codex" && !account.stores) return false;
