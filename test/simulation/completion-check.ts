@@ -1,11 +1,14 @@
 import { generates, type Policy, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
 import { Observable } from "rxjs";
+import { ALWAYS_FREE } from "./faults.js";
 import { type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
 
 /** The retries that the shared budget starts with. */
 const RETRY_BURST = 20;
 /** Backoff starts at 100 ms at most and doubles, so its 5 s last for at least six rounds after the first. */
 const ROUNDS = 7;
+/** An overload gets 1.5 s. */
+const OVERLOADED_ROUNDS = 5;
 /** How long after a rate limit the pool may still let turns through one by one. */
 const PACED_MS = 10_000;
 /** Twice what all the turns of a schedule have sends for. */
@@ -64,7 +67,10 @@ export class CompletionCheck {
           leave();
           const isFirstRound = new Set(visited).size === visited.length;
           const isFree = (other: SimAccount): boolean =>
-            !visited.includes(other) && !this.#isOut(other, turn) && !this.#isBusy(other);
+            !visited.includes(other) &&
+            !this.#isOut(other, turn) &&
+            !this.#isBusy(other) &&
+            !this.#hasLackedModel(other, turn);
           if (isFirstRound && this.#world.accounts.some(isFree)) this.#owedAnother.add(turn);
           subscriber.error(failure);
         },
@@ -96,7 +102,11 @@ export class CompletionCheck {
     const ageMs = clock.now - turn.startedAt;
     if (ageMs >= schedule.turnMs) return true;
     if (sends.length > 0 && !fault) return false;
-    if (turn.hasOutput || fault === "badRequest" || sends.length >= Math.min(schedule.maxSends, ROUNDS)) return true;
+    // A send is given back when the turn leaves its account, which a retry() on that account keeps it from doing.
+    const counted = sends.filter((send) => schedule.userPolicy === "accountRetry" || !ALWAYS_FREE.includes(send.fault));
+    const rounds = fault === "overloaded" ? OVERLOADED_ROUNDS : ROUNDS;
+    if (turn.hasOutput || fault === "badRequest" || counted.length >= schedule.maxSends || sends.length >= rounds)
+      return true;
     if (code === "response_not_found") return parent?.client !== session.client || !this.#world.storedOn.has(parent.id);
     if (code === "previous_response_not_found")
       return this.#mayBeForgotten(turn) || (parent !== undefined && parent.client !== session.client);
@@ -119,6 +129,15 @@ export class CompletionCheck {
         (fault === "forbidden" || fault === "noSuchModel" || (fault === "httpRefused" && !wasNeedless))
       );
     });
+  }
+
+  /** Such an account is asked again only when no other is worth waiting for. */
+  #hasLackedModel(account: SimAccount, { session }: SimTurn): boolean {
+    return [...this.#world.turns.values()].some(
+      (other) =>
+        other.session.model === session.model &&
+        other.sends.some((send) => send.account === account && send.fault === "noSuchModel"),
+    );
   }
 
   #isBusy({ inFlight, limitedUntil, plan }: SimAccount): boolean {

@@ -37,3 +37,8 @@ export interface Fault {
   /** Whether a signal within a stream is a `response.failed` rather than an `error`. */
   readonly asResponse: boolean;
 }
+
+/** Refusals about the account, which use up none of a turn's sends. */
+export const ALWAYS_FREE: readonly unknown[] = ["briefLimit", "longLimit", "spent", "deactivated"];
+/** These count when they refuse an upgrade, or until the repair that follows them has ended. */
+export const MAYBE_FREE: readonly unknown[] = [...ALWAYS_FREE, "expiredToken", "forbidden", "noSuchModel"];

@@ -28,7 +28,7 @@ export class Gateway {
   readonly state: PipelineState;
   handler: Handler;
   /** Turns that are listening to the pool for a free slot. */
-  waiters = 0;
+  readonly waiters = new Set<object>();
   readonly #world: World;
   readonly #transports: Transports;
   readonly #check: CompletionCheck;
@@ -118,9 +118,16 @@ export class Gateway {
   }
 
   #countWaiters(): void {
-    const { pool } = this.state;
-    const onChange = pool.onChange.bind(pool);
-    pool.onChange = (wake) => counted(onChange(wake), (change) => (this.waiters += change));
+    const { lines } = this.state.pool.records;
+    const [join, leave] = [lines.join.bind(lines), lines.leave.bind(lines)];
+    lines.join = (waiter, waits) => {
+      this.waiters.add(waiter);
+      join(waiter, waits);
+    };
+    lines.leave = (waiter) => {
+      this.waiters.delete(waiter);
+      leave(waiter);
+    };
   }
 }
 

@@ -22,14 +22,14 @@ function withFirstAccountFull(upstream, turnMs) {
   const pool = new AccountPool({
     accounts: [fakeAccount("a", { maxConcurrent: 1 }), fakeAccount("b", { priority: 1 })],
   });
-  const slot = pool.acquire(turnFor());
+  const occupant = watch(selectAccount(pool)(fakeUpstream().handler)(turnFor()));
   const chain = compose(
     deadline({ turnMs }),
     recoverFirstFrame(),
     selectAccount(pool, { queueMs: 2000 }),
     noReplayAfterOutput(),
   );
-  return { pool, slot, send: () => watch(chain(upstream.handler)(turnFor({ input: "Another session." }))) };
+  return { pool, occupant, send: () => watch(chain(upstream.handler)(turnFor({ input: "Another session." }))) };
 }
 
 const failure = (blame, reason) => new TurnFailure({ blame, reason, phase: "response", message: "No." });
@@ -53,8 +53,8 @@ describe("a turn that waits for a full account", () => {
 
   it("gets 504, and costs that account nothing, when the slot comes free just at its deadline", () =>
     withVirtualTime(async (time) => {
-      const { pool, slot, send } = withFirstAccountFull(fakeUpstream(failure("account", "spent")), 500);
-      setTimeout(() => slot.end(), 500);
+      const { pool, occupant, send } = withFirstAccountFull(fakeUpstream(failure("account", "spent")), 500);
+      setTimeout(() => occupant.cancel(), 500);
       const turn = send();
       await time.advance(500);
       expect(pool.status().map(({ state }) => state)).toEqual(["ready", "spent"]);

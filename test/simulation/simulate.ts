@@ -53,5 +53,5 @@ function checkReleased(world: World, { state }: Gateway, turn: SimTurn): void {
 /** Promise 5, at a moment when no turn is running. */
 function checkAtRest(world: World, { waiters }: Gateway): void {
   if (world.clock.pending("timeout") > 0) world.broke(5, undefined, "a timer outlived every turn");
-  if (waiters > 0) world.broke(5, undefined, "the pool has a listener, and no turn is waiting");
+  if (waiters.size > 0) world.broke(5, undefined, "a turn that has ended is still in the pool's queue");
 }

@@ -77,7 +77,7 @@ describe("the simulation", () => {
       "selectAccount",
       "forgets the accounts that have failed",
       3,
-      changingTurn((turn) => ({ ...turn, excluded: undefined })),
+      changingTurn((turn) => ({ ...turn, failover: undefined })),
     ],
     ["selectAccount", "does not pass a cancellation on", 5, inside(neverCancels)],
     ["negotiateDeflate", "never redials", 3, () => (next) => (turn) => next({ ...turn, offersDeflate: true })],

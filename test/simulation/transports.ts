@@ -1,6 +1,7 @@
 import { generates, type Handler, type RoutedTurn, sessionOf, type TurnEvent, upstreamBody } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { type Connection, Exchange } from "./exchange.js";
+import { MAYBE_FREE } from "./faults.js";
 import { Upstream } from "./upstream.js";
 import type { Send, World } from "./world.js";
 
@@ -51,7 +52,8 @@ export class Transports {
     if (turn.outcome) world.broke(5, turn, "it was sent after it had ended");
     if (last?.isOpen) world.broke(5, turn, "it was sent again while its last send was open");
     if (last && !last.fault) world.broke(3, turn, "a send that nothing was wrong with was given up");
-    if (turn.sends.length >= world.schedule.maxSends) world.broke(3, turn, "it overran its sends");
+    const counted = turn.sends.filter(({ fault }) => !MAYBE_FREE.includes(fault));
+    if (counted.length >= world.schedule.maxSends) world.broke(3, turn, "it overran its sends");
     if (leg === "websocket" && !turn.call.streams) world.broke(3, turn, "a call that needs HTTP went to a socket");
     const account = world.account(routed.account);
     const send: Send = {

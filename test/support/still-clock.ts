@@ -17,11 +17,11 @@ export function useStillClock(): void {
 }
 
 /** Moves time on in small steps, with the sockets' work between them, until `work` is done. */
-export async function whileTimePasses<T>(work: Promise<T>): Promise<T> {
+export async function whileTimePasses<T>(work: Promise<T>, stepMs = 100): Promise<T> {
   let isDone = false;
   const result = work.finally(() => {
     isDone = true;
   });
-  await waitFor(() => isDone || void vi.advanceTimersByTime(100));
+  await waitFor(() => isDone || void vi.advanceTimersByTime(stepMs));
   return result;
 }

@@ -30,7 +30,6 @@ export const REASONS: Record<Reason, string> = {
   route_refused: "Refused by a web server",
   upgrade_blocked: "WebSocket upgrade blocked",
   extension_refused: "Deflate refused",
-  all_tried: "Every account tried",
   busy: "Every account busy",
   unavailable: "No account available",
   deadline: "Out of time",

@@ -19,7 +19,7 @@ export {
 } from "./failure/turn-failure.js";
 export { parseDurationMs } from "./failure/upstream-signal.js";
 export type { Account, Credentials, QuotaWindow, Route } from "./ports/account.js";
-export type { AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
+export type { AccountCooldown, AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
 export type { Budget, Client } from "./ports/client.js";
 export {
   type Dialect,
@@ -55,6 +55,7 @@ export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput,
 export { partsOf, withParts } from "./turn/chain-parts.js";
 export { compose, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
+export type { Failover } from "./turn/failover.js";
 export { Flow } from "./turn/flow.js";
 export { coverForks, forkTurn } from "./turn/fork-turn.js";
 export { guardResend } from "./turn/guard-resend.js";

@@ -6,11 +6,12 @@ import { setTimeout as sleep } from "node:timers/promises";
  * @example await waitFor(() => mock.requests[0]?.cancelled);
  */
 export async function waitFor<T>(read: () => T | Promise<T>, timeoutMs = 15_000): Promise<NonNullable<T>> {
-  const deadline = performance.now() + timeoutMs;
+  // A test may have faked the other clocks.
+  const deadline = process.uptime() + timeoutMs / 1000;
   for (;;) {
     const value = await read();
     if (value) return value;
-    if (performance.now() > deadline) throw new Error(`Still false after ${timeoutMs} ms: ${read}`);
+    if (process.uptime() > deadline) throw new Error(`Still false after ${timeoutMs} ms: ${read}`);
     await sleep(5);
   }
 }

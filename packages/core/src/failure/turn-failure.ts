@@ -55,9 +55,7 @@ export type Reason =
   | "route_refused"
   | "upgrade_blocked"
   | "extension_refused"
-  /** Every account that could serve the turn has been tried. */
-  | "all_tried"
-  /** The wait ran out while the accounts that were not excluded stayed full or rate-limited. */
+  /** The turn's wait ran out while its accounts stayed full or rate-limited. */
   | "busy"
   /** No account can take the turn now. */
   | "unavailable"

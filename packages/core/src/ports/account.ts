@@ -24,6 +24,10 @@ export interface Credentials {
 export interface QuotaWindow {
   /** Such as `primary`, `secondary`, `requests` or `tokens`. */
   readonly name: string;
+  /** Set where the limit is one model's, as those of the API and Azure are. */
+  readonly model?: string | undefined;
+  /** Set for a login's limit other than its main one. */
+  readonly limit?: string | undefined;
   readonly usedPercent: number;
   /** Unix milliseconds. */
   readonly resetsAt?: number | undefined;

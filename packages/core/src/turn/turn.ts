@@ -8,6 +8,7 @@ import type { HeaderMap } from "../responses/headers.js";
 import type { Billing } from "./billing.js";
 import { type Call, CREATE } from "./call.js";
 import type { Continuation } from "./continuation.js";
+import type { Failover } from "./failover.js";
 import { Flow } from "./flow.js";
 import type { Placement } from "./placement.js";
 import type { Steering } from "./steering.js";
@@ -60,8 +61,10 @@ export interface Turn {
   readonly record: TurnRecord;
   /** Set by `placeTurn`. */
   readonly placement: Placement | undefined;
-  /** Accounts that selection leaves out. */
-  readonly excluded: ReadonlySet<string> | undefined;
+  /** Set by `recoverFirstFrame`. */
+  readonly failover: Failover | undefined;
+  /** Another model stands ready, so the turn waits for no rate limit and has no second round. */
+  readonly hasFallback: boolean;
   /** Set by `expandHistory`, and for a call about a stored response. */
   readonly continuation: Continuation | undefined;
   /** Set by `ownStoredResponses`. Without it, the chain falls back on owners that are kept in memory. */
@@ -123,7 +126,8 @@ export function createTurn(options: TurnOptions): Turn {
     flow: options.flow ?? new Flow(),
     record,
     placement: undefined,
-    excluded: undefined,
+    failover: undefined,
+    hasFallback: false,
     continuation: undefined,
     owners: undefined,
     adopts,

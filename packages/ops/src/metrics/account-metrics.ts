@@ -4,7 +4,10 @@ import { type Family, family } from "./family.js";
 /** The pool as it is now. Failover hides a dead account from the clients, so this is where it shows. */
 export function accountFamilies(accounts: readonly AccountStatus[]): Family[] {
   const windows = accounts.flatMap(({ id, quota }) =>
-    quota.map((window) => ({ ...window, labels: { account: id, window: window.name } })),
+    quota.map((window) => ({
+      ...window,
+      labels: { account: id, window: window.name, ...(window.model && { model: window.model }) },
+    })),
   );
   return [
     family(

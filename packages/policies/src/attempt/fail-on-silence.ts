@@ -1,17 +1,26 @@
-import { DEFAULT_TIMEOUTS, type Policy, relay, type Turn, TurnFailure, UPLOADED } from "@turnpike/core";
+import {
+  DEFAULT_TIMEOUTS,
+  type Policy,
+  type RoutedTurn,
+  relay,
+  type Turn,
+  TurnFailure,
+  UPLOADED,
+} from "@turnpike/core";
 import { Observable } from "rxjs";
 
 type Stage = "upload" | "first event" | "stream";
 
 export interface SilenceOptions {
-  /** From the end of the upload to the first event of the response. Default: 60 s. */
+  /** From the end of the upload to the first event, if another account could take the turn. Default: 60 s. */
   readonly firstEventMs?: number;
-  /** Between events, and for the upload. Default: 10 minutes. */
+  /** Between events, for the upload, and for a first event when no other account could take the turn. Default: 10 minutes. */
   readonly idleMs?: number;
 }
 
 /**
  * The first-event and idle timers of one attempt. Time for which the client has paused the flow does not count.
+ * A slow first event is waited for when the turn has nowhere better to go: a local model can take minutes to load.
  * A call that does not stream has no events to wait for, so only the turn's deadline bounds it.
  */
 export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {}): Policy<T> {
@@ -20,31 +29,35 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
     new Observable((subscriber) => {
       // A stored response that is streamed again may be in the middle of a long silence.
       let stage: Stage = turn.call.kind === "retrieve" ? "stream" : "upload";
-      let heardAt = Date.now();
+      let heardAt = performance.now();
       let timer: NodeJS.Timeout | undefined;
-      const limitMs = (): number => (stage === "first event" ? firstEventMs : idleMs);
+      // Without a pool to ask, the caller is taken to have somewhere else to go.
+      const { canMove = () => true } = turn as Partial<RoutedTurn>;
       const wakeIn = (delayMs: number): void => {
         clearTimeout(timer);
         // Waking by the shorter limit means that no event has to touch the timer.
         if (turn.call.streams) timer = setTimeout(check, Math.min(delayMs, firstEventMs, idleMs));
       };
       const check = (): void => {
-        const leftMs = turn.flow.paused ? limitMs() : heardAt + limitMs() - Date.now();
-        if (leftMs > 0) wakeIn(leftMs);
-        else subscriber.error(silence(stage, limitMs()));
+        const silentMs = turn.flow.paused ? 0 : performance.now() - heardAt;
+        const isFirstEvent = stage === "first event";
+        const limitMs = isFirstEvent && (silentMs < firstEventMs || canMove()) ? firstEventMs : idleMs;
+        if (silentMs < limitMs) wakeIn(Math.ceil(limitMs - silentMs));
+        else
+          subscriber.error(silence(stage, limitMs, isFirstEvent && limitMs === firstEventMs ? "firstEvent" : "idle"));
       };
       wakeIn(idleMs);
       subscriber.add(() => clearTimeout(timer));
       subscriber.add(
         turn.flow.watch(() => {
-          heardAt = Date.now();
+          heardAt = performance.now();
         }),
       );
 
       relay(next, turn, subscriber, {
         next: (event) => {
           if (event.kind !== "out-of-band") stage = "stream";
-          if (stage !== "first event") heardAt = Date.now();
+          if (stage !== "first event") heardAt = performance.now();
           if (event.type !== UPLOADED) subscriber.next(event);
           else if (stage === "upload") stage = "first event";
         },
@@ -52,9 +65,8 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
     });
 }
 
-function silence(stage: Stage, limitMs: number): TurnFailure {
-  const setting = stage === "first event" ? "timeouts.firstEvent" : "timeouts.idle";
-  const message = `The upstream was silent for ${limitMs} ms (${setting}).`;
+function silence(stage: Stage, limitMs: number, setting: "firstEvent" | "idle"): TurnFailure {
+  const message = `The upstream was silent for ${limitMs} ms (timeouts.${setting}).`;
   return new TurnFailure({
     blame: "upstream",
     phase: stage === "upload" ? "upload" : "response",

@@ -17,7 +17,7 @@ export function pollQuota(
   const pollAll = async (): Promise<void> => {
     for (const account of pool.accounts) {
       if (!account.pollQuota || account.disabled || isStopped) continue;
-      const askedAt = Date.now();
+      const askedAt = performance.now();
       const controller = new AbortController();
       const timeout = setTimeout(() => controller.abort(), POLL_TIMEOUT_MS).unref();
       current = controller;

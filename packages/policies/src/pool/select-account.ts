@@ -1,9 +1,9 @@
 import {
+  type Account,
   DEFAULT_TIMEOUTS,
   generates,
   type Handler,
   type Policy,
-  REPLY,
   type RoutedTurn,
   relay,
   type Turn,
@@ -11,12 +11,11 @@ import {
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { outOfTime } from "../admission/deadline.js";
+import { hasBetterPlace, movedFrom, nextStep, type Step } from "../recovery/next-step.js";
 import type { AccountPool } from "./account-pool.js";
-import type { Lease } from "./account-records.js";
-import type { NoAccount } from "./no-account.js";
-
-/** Another replica's news wakes no one, so a waiting turn also looks again this often. */
-const LOOK_AGAIN_MS = 1000;
+import { type Asker, waitOn } from "./account-records.js";
+import { type Scope, scopeOf } from "./scope.js";
+import type { Waiter } from "./waiting-lines.js";
 
 export interface SelectionOptions {
   /** How long a turn may wait, in all, for an account that is full or briefly rate-limited. Default: 30 s. */
@@ -26,92 +25,157 @@ export interface SelectionOptions {
 /**
  * Gives a turn its account, holds a slot there while it runs, and tells the pool how it went.
  *
- * It leaves out accounts that are disabled, rate-limited, spent, full, excluded or without the model. Then it takes the
- * session's own account, else the pool's strategy decides. It chooses anew for every turn, open socket or not.
- * Place it inside `recoverFirstFrame`.
+ * It leaves out accounts that are disabled, rate-limited, spent, full or without the model. Then it takes the session's
+ * home, else the pool's strategy decides. It chooses anew for every turn, open socket or not. Clients that have to wait
+ * take turns. Place it inside `recoverFirstFrame`.
  *
  * @example selectAccount(new AccountPool({ accounts }))
  */
 export function selectAccount(pool: AccountPool, options: SelectionOptions = {}): Policy<Turn, RoutedTurn> {
   const { queueMs = DEFAULT_TIMEOUTS.queueMs } = options;
   return (next) => (turn) =>
-    new Observable((subscriber) => {
-      const run = (lease: Lease): void => runOn(lease, next, turn, subscriber);
-      const choice = acquireInTime(pool, turn);
-      if ("account" in choice) run(choice);
-      else waitForAccount(pool, turn, choice, queueMs, subscriber, run);
-    });
+    new Observable((subscriber) => new Selection(pool, queueMs, next, turn, subscriber).start());
 }
 
-/** A wait can end just ahead of the deadline's timer. The account would then be blamed for the last one's failure. */
-function acquireInTime(pool: AccountPool, turn: Turn): Lease | NoAccount {
-  if (turn.record.now() >= turn.record.deadline) throw outOfTime(turn.record);
-  return pool.acquire(turn);
-}
+/** Carries out what `nextStep` decides, until the turn has an account or has stopped. */
+class Selection implements Waiter, Asker {
+  readonly clientId: string;
+  readonly turn: Turn;
+  readonly scope: Scope;
+  isFirstInLine = false;
+  queueLeftMs = 0;
+  readonly #pool: AccountPool;
+  readonly #queueMs: number;
+  readonly #next: Handler<RoutedTurn>;
+  readonly #subscriber: Subscriber<TurnEvent>;
+  readonly #session: string | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  /** On the record's clock, and moved back by the turn's earlier waits. */
+  #waitingSince: number | undefined;
 
-function runOn(lease: Lease, next: Handler<RoutedTurn>, turn: Turn, subscriber: Subscriber<TurnEvent>): void {
-  const { account } = lease;
-  const { model } = turn.request;
-  const origin = { account, model };
-  const billing = turn.billing ?? (generates(turn.call) ? { model } : undefined);
-  subscriber.add(() => lease.end());
-  relay(next, { ...turn, account, billing }, subscriber, {
-    skipsDeltas: true,
-    next: (event) => {
-      // The slot is free before the client hears of the end, since its next turn may start at once.
-      if (event.kind === "terminal") lease.end(event.failure ?? (provesHealth(event, turn) ? "completed" : undefined));
-      subscriber.next(event.kind === "preamble" || event.kind === "terminal" ? event.withFacts({ origin }) : event);
-    },
-    error: (failure) => {
-      lease.end(failure);
-      subscriber.error(failure.with({ accountId: account.id }));
-    },
-  });
-}
+  constructor(
+    pool: AccountPool,
+    queueMs: number,
+    next: Handler<RoutedTurn>,
+    turn: Turn,
+    subscriber: Subscriber<TurnEvent>,
+  ) {
+    this.clientId = turn.client.id;
+    this.turn = turn;
+    this.scope = scopeOf(turn);
+    this.#pool = pool;
+    this.#queueMs = queueMs;
+    this.#next = next;
+    this.#subscriber = subscriber;
+    this.#session = turn.adopts ? undefined : pool.sessionKeyOf(turn);
+  }
 
-function provesHealth({ type, answeredLocally }: TurnEvent, { call }: Turn): boolean {
-  return (type === "response.completed" || type === REPLY) && generates(call) && !answeredLocally;
-}
+  start(): void {
+    this.#subscriber.add(() => this.#stopWaiting());
+    this.#advance(false);
+  }
 
-function waitForAccount(
-  pool: AccountPool,
-  turn: Turn,
-  firstAnswer: NoAccount,
-  queueMs: number,
-  subscriber: Subscriber<TurnEvent>,
-  run: (lease: Lease) => void,
-): void {
-  const { record } = turn;
-  const waitingSince = record.now() - record.waitedMs;
-  let timer: NodeJS.Timeout | undefined;
-  record.waitingSince = waitingSince;
-  let isWaiting = true;
-  const stop = (): void => {
-    if (!isWaiting) return;
-    isWaiting = false;
-    record.waitedMs = record.now() - waitingSince;
-    record.waitingSince = undefined;
-    clearTimeout(timer);
-    stopListening();
-  };
-  const wait = ({ waitMs, failure }: NoAccount): void => {
-    const leftMs = waitingSince + queueMs - record.now();
-    if (waitMs === undefined || leftMs <= 0) throw failure();
-    clearTimeout(timer);
-    timer = setTimeout(lookAgain, Math.min(waitMs, leftMs, LOOK_AGAIN_MS));
-  };
-  const lookAgain = (): void => {
+  lookAgain(): void {
+    this.#advance(true);
+  }
+
+  #advance(isFirstInLine: boolean): void {
     try {
-      const choice = acquireInTime(pool, turn);
-      if ("account" in choice) {
-        stop();
-        run(choice);
-      } else wait(choice);
+      this.isFirstInLine = isFirstInLine;
+      const step = this.#decide();
+      this.isFirstInLine = false;
+      if (step.do !== "wait") this.#stopWaiting();
+      if (step.do === "stop") throw step.failure;
+      if (step.do === "send") this.#send(step.account);
+      else if (step.do === "wait") this.#wait(step);
+      else this.#advanceIn(step.ms);
     } catch (error) {
-      subscriber.error(error);
+      this.#stopWaiting();
+      if (this.turn.failover) this.turn.failover.hasGivenUp = true;
+      this.#subscriber.error(error);
     }
-  };
-  const stopListening = pool.onChange(lookAgain);
-  subscriber.add(stop);
-  wait(firstAnswer);
+  }
+
+  #decide(): Step {
+    const { turn } = this;
+    const { record, failover, adopts, placement } = turn;
+    // A wait can end just ahead of the deadline's timer. The account would then be blamed for the last one's failure.
+    if (record.now() >= record.deadline) throw outOfTime(record);
+    // A steered successor is already running there, whatever has become of the account.
+    if (adopts) return { do: "send", account: adopts.account };
+    const waitedMs = this.#waitingSince === undefined ? record.waitedMs : record.now() - this.#waitingSince;
+    this.queueLeftMs = this.#queueMs - waitedMs;
+    const homeId = this.#homeId();
+    const isUsual = homeId !== undefined && !failover?.failures.length && (placement?.waitFor ?? homeId) === homeId;
+    const home = isUsual ? this.#pool.ifReady(homeId, this) : undefined;
+    if (home) return { do: "send", account: home };
+
+    const view = this.#pool.view(this, homeId);
+    const step = nextStep(turn, view, this.queueLeftMs);
+    if (failover && step.do === "send") failover.movedFrom = movedFrom(turn, step.account, view);
+    return step;
+  }
+
+  #homeId(): string | undefined {
+    return this.turn.continuation?.accountId ?? (this.#session && this.#pool.homeOf(this.#session));
+  }
+
+  #send(account: Account): void {
+    const { turn } = this;
+    const pool = this.#pool;
+    const session = this.#session;
+    const subscriber = this.#subscriber;
+    const { model } = turn.request;
+    const origin = { account, model };
+    const billing = turn.billing ?? (generates(turn.call) ? { model } : undefined);
+    const canMove = (): boolean => hasBetterPlace(turn, account, pool.view(this, this.#homeId()));
+    const slot = pool.records.takeSlot(account, this);
+    subscriber.add(() => slot.release());
+    // So that a new session's parallel turns stay together. From then on only a success moves its home.
+    if (session !== undefined && pool.homeOf(session) === undefined) pool.setHome(session, account);
+
+    const noteEnding = ({ failure, answeredLocally }: TurnEvent): void => {
+      const isSuccess = !failure && !answeredLocally;
+      slot.release(isSuccess ? "success" : failure);
+      if (isSuccess && session !== undefined && !turn.request.isPrewarm) pool.setHome(session, account);
+    };
+    relay(this.#next, { ...turn, account, billing, canMove }, subscriber, {
+      skipsDeltas: true,
+      next: (event) => {
+        // The slot is free before the client hears of the end, since its next turn may start at once.
+        if (event.kind === "terminal") noteEnding(event);
+        subscriber.next(event.kind === "preamble" || event.kind === "terminal" ? event.withFacts({ origin }) : event);
+      },
+      error: (failure) => {
+        slot.release(failure);
+        subscriber.error(failure.with({ accountId: account.id }));
+      },
+    });
+  }
+
+  #wait({ accounts, atMostMs }: Extract<Step, { do: "wait" }>): void {
+    const { record } = this.turn;
+    this.#waitingSince ??= record.now() - record.waitedMs;
+    record.waitingSince = this.#waitingSince;
+    this.#pool.records.lines.join(
+      this,
+      accounts.map((account) => waitOn(account, this.scope)),
+    );
+    this.#advanceIn(Math.ceil(atMostMs));
+  }
+
+  #advanceIn(ms: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#advance(false), ms);
+  }
+
+  #stopWaiting(): void {
+    clearTimeout(this.#timer);
+    if (this.#waitingSince === undefined) return;
+    const { record } = this.turn;
+    record.waitedMs = record.now() - this.#waitingSince;
+    record.waitingSince = undefined;
+    this.#waitingSince = undefined;
+    this.#pool.records.lines.leave(this);
+  }
 }

@@ -14,7 +14,7 @@ export interface RetryBudgetOptions {
 export class RetryBudget {
   readonly #options: Required<RetryBudgetOptions>;
   #balance: number;
-  #settledAt = Date.now();
+  #settledAt = performance.now();
 
   constructor({ burst = 20, perTurn = 0.2, perSecond = 1 }: RetryBudgetOptions = {}) {
     this.#options = { burst, perTurn, perSecond };
@@ -27,8 +27,8 @@ export class RetryBudget {
 
   /** Takes one retry, if there is one. */
   withdraw(): boolean {
-    const now = Date.now();
-    this.#earn((Math.max(0, now - this.#settledAt) / 1000) * this.#options.perSecond);
+    const now = performance.now();
+    this.#earn(((now - this.#settledAt) / 1000) * this.#options.perSecond);
     this.#settledAt = now;
     if (this.#balance < 1) return false;
     this.#balance--;
