@@ -36,7 +36,7 @@ it.each(PAIRS)(`shows the model exactly the client's transcript, whatever goes w
     fc.boolean(),
     fc.array(step, { minLength: 6, maxLength: 16 }),
     async (stores, steps) => {
-      const mock = await startMock({ respond });
+      const mock = await startMock({ respond, acceptForeignEncryptedContent: true });
       const { connect, gateway, close } = await startGateway({
         pair,
         mock,

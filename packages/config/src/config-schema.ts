@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema";
 import { AccountSchema } from "./account-schema.js";
 import { ClientSchema, TeamSchema } from "./client-schema.js";
+import { HistorySchema } from "./history-schema.js";
 import { PriceSchema } from "./price-schema.js";
 import {
   Count,
@@ -34,6 +35,7 @@ const TimeoutsSchema = Schema.Struct({
 });
 
 const LimitsSchema = Schema.Struct({
+  memory: optional(Size, "What the process may use. A small one lowers unset limits. Default: the container's limit."),
   maxMessage: optional(Size, "One request or event, after decompression. Default: 256MiB."),
   maxJsonDepth: optional(Positive, "Levels of nesting in a request. Default: 256."),
   maxQueuedTurns: optional(Positive, "Turns that wait on one client socket. Default: 64."),
@@ -95,6 +97,7 @@ export const ConfigSchema = Schema.Struct({
   ),
   timeouts: optional(TimeoutsSchema, "Durations with their units, such as 500ms, 15s or 10m."),
   limits: optional(LimitsSchema, "Bounds on size and number."),
+  history: optional(HistorySchema, "Conversations that outlive the process."),
   usage: optional(
     Schema.Struct({ retention: optional(Period, "How long each turn's row is kept, or forever. Default: 90d.") }),
     "The record of turns. Daily totals are kept for good.",

@@ -2,6 +2,7 @@ import type { Budget } from "@turnpike/core";
 import { canPriceBudgets, hashKey } from "@turnpike/core";
 import { type ConfigPath, formatPath, type Problem } from "./config-error.js";
 import type { Config } from "./config-schema.js";
+import { checkHistory } from "./history-schema.js";
 import { suggest } from "./suggest.js";
 
 type Problems = Iterable<Problem>;
@@ -36,6 +37,7 @@ export function* crossCheck(config: Config): Problems {
   }
   for (const [index, team] of teams.entries()) yield* checkBudgets(team.budgets, config, ["teams", index]);
   yield* checkModels(config);
+  yield* checkHistory(config.history);
 }
 
 function* checkModels({ models = [] }: Config): Problems {

@@ -1,4 +1,5 @@
-import { type Client, DEFAULT_LIMITS, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "@turnpike/core";
+import { totalmem } from "node:os";
+import { type Client, DEFAULT_TIMEOUTS, type Limits, limitsWithin, type Timeouts } from "@turnpike/core";
 import * as Schema from "effect/Schema";
 import { ClientSchema } from "./client-schema.js";
 import { ConfigError, throwIfAny } from "./config-error.js";
@@ -39,8 +40,13 @@ export function timeoutsOf(config: Config): Timeouts {
   return withDefaults(DEFAULT_TIMEOUTS, config.timeouts);
 }
 
+/** The memory that the process may use: `limits.memory`, or else the limit of its container or machine. */
+export function memoryOf(config: Config): number {
+  return config.limits?.memory ?? Math.min(process.constrainedMemory() || Infinity, totalmem());
+}
+
 export function limitsOf(config: Config): Limits {
-  return withDefaults(DEFAULT_LIMITS, config.limits);
+  return withDefaults(limitsWithin(memoryOf(config)), config.limits);
 }
 
 function decode<Type>(schema: Schema.Codec<Type, unknown>, input: unknown): Type {

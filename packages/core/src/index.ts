@@ -1,7 +1,7 @@
 export { addPiece } from "./bytes/add-piece.js";
 export { inPieces, PIECE_BYTES } from "./bytes/in-pieces.js";
 export { arrayOf, contentOf, elementsIn, elementsOf } from "./bytes/json-list.js";
-export { JsonObject, joinBytes } from "./bytes/json-object.js";
+export { innerObject, JsonObject, joinBytes } from "./bytes/json-object.js";
 export { type JsonKind, JsonTree } from "./bytes/json-tree.js";
 export { scanRequest } from "./bytes/scan-request.js";
 export { ChurnMap } from "./churn-map.js";
@@ -30,6 +30,14 @@ export {
   type Translation,
 } from "./ports/dialect.js";
 export { hashKey } from "./ports/hash-key.js";
+export {
+  type FoundRecords,
+  type HistoryRecord,
+  type HistoryStore,
+  MIN_HISTORY_KEY_LENGTH,
+  type NewItems,
+  type ResponseLocation,
+} from "./ports/history-store.js";
 export { type KeyControl, KeyError, type KeyQuery, type ListedKey } from "./ports/keys.js";
 export type { Logger } from "./ports/logger.js";
 export { memoryMap } from "./ports/memory-map.js";
@@ -48,7 +56,14 @@ export {
 export { PendingInputs } from "./responses/pending-inputs.js";
 export { type UpstreamBody, upstreamBody } from "./responses/upstream-body.js";
 export { upstreamHeaders } from "./responses/upstream-headers.js";
-export { DEFAULT_LIMITS, DEFAULT_POOL, DEFAULT_TIMEOUTS, type Limits, type Timeouts } from "./settings.js";
+export {
+  DEFAULT_LIMITS,
+  DEFAULT_POOL,
+  DEFAULT_TIMEOUTS,
+  type Limits,
+  limitsWithin,
+  type Timeouts,
+} from "./settings.js";
 export { settleWithin } from "./settle-within.js";
 export type { Billing } from "./turn/billing.js";
 export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput, ROUTES } from "./turn/call.js";

@@ -69,3 +69,24 @@ export const DEFAULT_LIMITS: Limits = {
   maxSockets: 10_000,
   maxSends: DEFAULT_MAX_SENDS,
 };
+
+/** What a gateway takes besides history and requests: Node, the code, and the heap with its garbage. */
+const BASE_BYTES = 192 * MIB;
+/** Memory that is allowed for each client connection, with its upstream socket and its running turn. */
+const BYTES_PER_CONNECTION = MIB / 4;
+
+/** The default limits for a process that may use this much memory. None is above `DEFAULT_LIMITS`. */
+export function limitsWithin(memoryBytes: number): Limits {
+  // History takes one share, and requests up to three, since their copies wait for the garbage collector.
+  const shareBytes = Math.floor(Math.max(memoryBytes - BASE_BYTES, memoryBytes / 4) / 4);
+  const connections = Math.ceil(memoryBytes / BYTES_PER_CONNECTION);
+  const atMost = (limit: keyof Limits, value: number): number => Math.min(DEFAULT_LIMITS[limit], value);
+  return {
+    ...DEFAULT_LIMITS,
+    maxMessageBytes: atMost("maxMessageBytes", Math.floor(shareBytes / 2)),
+    maxInFlightBytes: atMost("maxInFlightBytes", shareBytes),
+    maxHistoryBytes: atMost("maxHistoryBytes", shareBytes),
+    maxConnections: atMost("maxConnections", connections),
+    maxSockets: atMost("maxSockets", connections),
+  };
+}

@@ -17,9 +17,10 @@ export {
 } from "./chain/placed-operators.js";
 export * from "./guard-tool-calls/guard-tool-calls.js";
 export { adoptLocalAnswers } from "./history/adopt-local-answers.js";
+export { deleteUnstoredResponses } from "./history/delete-unstored-responses.js";
 export { ensureOwnership } from "./history/ensure-ownership.js";
 export { expandHistory } from "./history/expand-history.js";
-export { History } from "./history/history.js";
+export { DELETED_RESPONSES_MAP, History } from "./history/history.js";
 export { ownStoredResponses } from "./history/own-stored-responses.js";
 export { fallBackToModel } from "./models/fall-back-to-model.js";
 export { findRule, type ModelRule } from "./models/model-rule.js";

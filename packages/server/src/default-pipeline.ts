@@ -14,6 +14,7 @@ import {
   attempt,
   chargeBudgets,
   deadline,
+  deleteUnstoredResponses,
   excuseMissingEndpoint,
   expandHistory,
   fallBackToModel,
@@ -36,7 +37,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   const { models = [], policies = [], accountPolicies = [] } = parts;
   const { pool, history, stores, logger } = state;
 
-  const withHistory = expandHistory({ history, owners: stores.owners });
+  const withHistory = expandHistory({ history, owners: stores.owners, maxInputBytes: limits.maxMessageBytes });
   const onceATurn = compose<Turn>(
     observe({ observers: allObservers(parts), prices, listPrices, logger }),
     admit({ counters: stores.counters, currentClient, teams, prices, listPrices }),
@@ -44,6 +45,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
     ...policies.flatMap((policy) => [adoptLocalAnswers(withHistory), policy, guardResend]),
     fallBackToModel(models),
     listModels(accounts),
+    deleteUnstoredResponses(history),
     ownStoredResponses(stores.owners),
     withHistory,
     recoverFirstFrame({ budget: state.retryBudget }),

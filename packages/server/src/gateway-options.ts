@@ -76,6 +76,12 @@ export function checkOptions(options: GatewayOptions): CheckedOptions {
   if (config.redis && !config.stateDir && !stores) {
     throw new ConfigError([{ path: ["redis"], message: "needs stateDir, where state waits while Redis is down." }]);
   }
+  if (config.history?.persist && (stores ? !stores.history : !config.stateDir)) {
+    const message = stores
+      ? "needs stores with a history store: give openStores the history option."
+      : "needs stateDir.";
+    throw new ConfigError([{ path: ["history", "persist"], message }]);
+  }
   throwIfAny([...checkTransports(config, Object.keys(transports ?? {}))]);
   return { config, host: options };
 }

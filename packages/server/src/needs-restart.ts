@@ -6,6 +6,7 @@ const FIXED_AT_START: Readonly<Record<string, (config: Config) => unknown>> = {
   "admin.listen": (config) => config.admin?.listen,
   stateDir: (config) => config.stateDir,
   redis: (config) => config.redis,
+  history: (config) => config.history,
   "usage.retention": (config) => config.usage?.retention,
   "log.level": (config) => config.log?.level,
   tracing: (config) => config.tracing,

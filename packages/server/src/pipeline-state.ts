@@ -1,5 +1,13 @@
 import type { Logger, SharedMap, Stores } from "@turnpike/core";
-import { AccountPool, History, pollQuota, RetryBudget, RouteMemory, TURN_STATE_MAP } from "@turnpike/policies";
+import {
+  AccountPool,
+  DELETED_RESPONSES_MAP,
+  History,
+  pollQuota,
+  RetryBudget,
+  RouteMemory,
+  TURN_STATE_MAP,
+} from "@turnpike/policies";
 import type { PipelineParts } from "./pipeline-parts.js";
 
 /** What the default pipeline has learnt. It outlives a reload, which builds only the chain anew. */
@@ -26,7 +34,10 @@ export interface PipelineStateOptions {
 
 export function createPipelineState({ stores, logger, pollMs }: PipelineStateOptions): PipelineState {
   const pool = new AccountPool({ accounts: [], stores, logger });
-  const history = new History();
+  const history = new History(undefined, {
+    store: stores.history,
+    deleted: stores.map("deleted-responses", DELETED_RESPONSES_MAP),
+  });
   return {
     stores,
     logger,

@@ -49,7 +49,7 @@ export class RunningGateway {
     this.pool = pool;
     this.metrics = createMetrics({
       pool,
-      gauges: () => ({ ...this.endpoints.stats(), cachedSockets: sockets.size, historyBytes: state.history.bytes }),
+      gauges: () => ({ ...this.endpoints.stats(), cachedSockets: sockets.size, ...state.history.metrics() }),
     });
     this.admin = createAdmin({
       pool,

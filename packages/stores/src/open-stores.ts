@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Logger, Stores } from "@turnpike/core";
 import { FirstLoad } from "./first-load.js";
+import { checkHistoryKeys, type HistoryStoreOptions, openHistory } from "./history/open-history.js";
 import { queuedLocks } from "./locks.js";
 import { cachedOwners } from "./owners.js";
 import { addressOf } from "./redis/url.js";
@@ -14,6 +15,8 @@ export interface StoresOptions {
   readonly redisUrl?: string | undefined;
   /** How long the row of a single turn is kept, or `Infinity`. Daily totals are kept for good. Default: 90 days. */
   readonly retentionDays?: number | undefined;
+  /** Saves conversations, encrypted. Without it no content is kept. */
+  readonly history?: HistoryStoreOptions | undefined;
   readonly logger: Logger;
 }
 
@@ -36,12 +39,15 @@ export async function openStores(options: StoresOptions): Promise<OpenedStores> 
   const { stateDir, redisUrl, retentionDays = DEFAULT_RETENTION_DAYS, logger } = options;
   if (!(retentionDays > 0)) throw new RangeError(`retentionDays is ${retentionDays}. Give a number above 0.`);
   if (redisUrl !== undefined) addressOf(redisUrl);
+  if (options.history) checkHistoryKeys(options.history.keys);
 
   // Loaded here, so that a program on memoryStores pays for neither libsql nor ioredis.
   const { openLocalState } = await import("./sqlite/local-state.js");
   const replica = new Replica();
   const local = await openLocalState(resolve(stateDir), retentionDays, replica, logger);
   const firstLoad = await FirstLoad.read(resolve(stateDir), local);
+  const openingHistory =
+    options.history && openHistory(options.history, { stateDir: resolve(stateDir), redisUrl, logger });
   const shared =
     redisUrl === undefined
       ? undefined
@@ -49,9 +55,11 @@ export async function openStores(options: StoresOptions): Promise<OpenedStores> 
           firstLoad.complete(),
         );
   const owners = cachedOwners(shared ? [local.owners, shared.owners] : [local.owners]);
+  const history = await openingHistory;
   const usage = dailyUsage(local, shared?.totals);
 
   async function close(): Promise<void> {
+    await history?.close();
     await owners.settled();
     usage.handOver();
     await shared?.close();
@@ -64,6 +72,7 @@ export async function openStores(options: StoresOptions): Promise<OpenedStores> 
     counters: replica.counters,
     owners,
     usage,
+    history,
     locks: queuedLocks((shared ?? local).tryLock),
     loaded: shared?.loaded ?? Promise.resolve(true),
     hasLoaded: () => !shared || firstLoad.isDone,

@@ -1,4 +1,5 @@
 import type { TurnSummary } from "../turn/turn-summary.js";
+import type { HistoryStore } from "./history-store.js";
 
 /**
  * A map that is read from memory, and that a store saves or shares in the background. The last write wins.
@@ -86,7 +87,7 @@ export interface Locks {
   run<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
 }
 
-/** Everything that a gateway keeps beyond one turn, conversation history aside. */
+/** Everything that a gateway keeps beyond one turn. */
 export interface Stores {
   /** The same name gives the same map. */
   map<Value>(name: string, options?: SharedMapOptions): SharedMap<Value>;
@@ -94,6 +95,8 @@ export interface Stores {
   readonly owners: OwnerStore;
   readonly usage: UsageStore;
   readonly locks: Locks;
+  /** Without it, conversations are kept in memory alone. */
+  readonly history?: HistoryStore | undefined;
   /** False while replicas share keys, and these stores have never loaded them. */
   hasLoaded?(): boolean;
   /** Saves the changes to durable maps at once, and says where they have arrived. It never rejects. */

@@ -1,26 +1,30 @@
 import {
-  contentOf,
+  DEFAULT_LIMITS,
   type Handler,
   hasConversation,
   type OwnerStore,
   type Policy,
-  parentNotFound,
   relay,
-  socketKeyOf,
   type Turn,
   type TurnEvent,
+  type TurnFailure,
   withFixedSession,
 } from "@turnpike/core";
-import { defer, from, mergeMap, Observable } from "rxjs";
+import { defer, mergeMap, Observable, type Subscriber } from "rxjs";
+import { ParentSearch, type Sources } from "./find-parent.js";
 import { History } from "./history.js";
-import { isStored } from "./is-stored.js";
-import { isLink, type Parent } from "./remembered-response.js";
-import { TurnContinuation } from "./turn-continuation.js";
+import { mayReferToItems, putItemsIn } from "./item-references.js";
+import { rememberAnswer } from "./remember-answer.js";
+import { isInMemory } from "./remembered-response.js";
+import { type Parent, TurnContinuation } from "./turn-continuation.js";
+import type { TurnMemory } from "./turn-memory.js";
 
 export interface HistoryOptions {
   readonly history?: History;
   /** Knows the stored responses that history does not, such as those from before a restart. */
   readonly owners?: OwnerStore;
+  /** The largest input that is put together from the history store, or from `item_reference`s. Default: 256 MiB. */
+  readonly maxInputBytes?: number;
 }
 
 /**
@@ -30,76 +34,104 @@ export interface HistoryOptions {
  * sends a delta to a connection that holds the parent, also for a client that resent everything. An id that is unknown,
  * or another client's, gets `previous_response_not_found`. Place it outside `recoverFirstFrame`.
  */
-export function expandHistory({ history = new History(), owners }: HistoryOptions = {}): Policy {
-  const storedParent = async (clientId: string, id: string, known: Parent | undefined): Promise<Parent> => {
-    const owner = await owners?.get(id);
-    if (known && (!owner || owner.clientId === clientId)) return known;
-    // The upstream has given the id out again, so naming it there would continue another client's conversation.
-    if (known && isLink(known)) return { ...known, isStored: false };
-    if (owner?.clientId !== clientId) throw parentNotFound(id);
-    return { id, accountId: owner.accountId, isStored: true, sessionKey: undefined };
+export function expandHistory(options: HistoryOptions = {}): Policy {
+  const { history = new History(), owners, maxInputBytes = DEFAULT_LIMITS.maxMessageBytes } = options;
+  const sources: Sources = { history, owners, maxInputBytes };
+  return (next) => (turn) => {
+    const { call, client } = turn;
+    if (hasConversation(call))
+      return new Observable((subscriber) => new TurnWithHistory(next, sources, subscriber).start(turn));
+    if (call.kind !== "delete" || !call.responseId) return next(turn);
+    const { responseId } = call;
+    return defer(() => history.delete(client.id, responseId)).pipe(mergeMap(() => next(turn)));
   };
-
-  return (next) => (turn) =>
-    defer(() => {
-      const { call, client } = turn;
-      if (call.kind === "delete" && call.responseId) history.forget(client.id, call.responseId);
-      if (!hasConversation(call)) return next(turn);
-      const parentId = turn.request.previousResponseId;
-      const parent = parentId === undefined ? undefined : history.find(client.id, parentId, () => socketKeyOf(turn));
-      if (parentId === undefined || parent?.isStored === false) return follow(next, turn, history, parent);
-      return from(storedParent(client.id, parentId, parent)).pipe(
-        mergeMap((stored) => follow(next, turn, history, stored)),
-      );
-    });
 }
 
-function follow(next: Handler, asked: Turn, history: History, parent: Parent | undefined): Observable<TurnEvent> {
-  // Without its history, a follow-up needs the parent's own socket, whatever session the client is in now.
-  const joinsParent = parent && (asked.session === undefined || !isLink(parent));
-  const turn = withFixedSession(asked, joinsParent ? parent.sessionKey : undefined);
-  const thread = new TurnContinuation(turn, history, parent);
-  return new Observable((subscriber) =>
-    relay(next, { ...turn, request: thread.request, continuation: thread }, subscriber, {
+/** One turn's way through history: its references are put in, its parent is found, and its answer is remembered. */
+class TurnWithHistory {
+  readonly #next: Handler;
+  readonly #sources: Sources;
+  readonly #subscriber: Subscriber<TurnEvent>;
+  readonly #memory: TurnMemory;
+
+  constructor(next: Handler, sources: Sources, subscriber: Subscriber<TurnEvent>) {
+    this.#next = next;
+    this.#sources = sources;
+    this.#subscriber = subscriber;
+    this.#memory = sources.history.memoryForTurn();
+    subscriber.add(() => this.#memory.release());
+  }
+
+  start(turn: Turn): void {
+    const { history, maxInputBytes } = this.#sources;
+    this.#then(
+      () => (mayReferToItems(turn, history) ? putItemsIn(turn, history, this.#memory, maxInputBytes) : turn),
+      (whole) => {
+        const parentId = whole.request.previousResponseId;
+        if (parentId === undefined) this.#send(whole);
+        else this.#follow(whole, parentId);
+      },
+    );
+  }
+
+  #follow(turn: Turn, parentId: string): void {
+    const search = new ParentSearch(this.#sources, turn, parentId, this.#memory);
+    this.#then(
+      () => search.find(),
+      (parent) => this.#send(turn, parent, search),
+    );
+  }
+
+  #send(asked: Turn, parent?: Parent, search?: ParentSearch): void {
+    const { history } = this.#sources;
+    const subscriber = this.#subscriber;
+    // Without its history, a follow-up needs the parent's own socket, whatever session the client is in now.
+    const joinsParent = parent && (asked.session === undefined || !isInMemory(parent.response));
+    const turn = withFixedSession(asked, joinsParent ? parent.response.location.sessionKey : undefined);
+    const continuation = new TurnContinuation(turn, history, parent);
+    let saving: Promise<void> | undefined;
+    relay(this.#next, { ...turn, request: continuation.request, continuation }, subscriber, {
       skipsDeltas: true,
       next: (event) => {
-        if (event.kind === "terminal" && isWorthRemembering(event, turn)) remember(event, turn, thread, history);
-        subscriber.next(event);
+        if (event.kind === "terminal") saving = rememberAnswer(event, continuation, history);
+        if (!saving) return subscriber.next(event);
+        saving.then(() => {
+          subscriber.next(event);
+          subscriber.complete();
+        });
       },
-    }),
-  );
+      complete: () => saving || subscriber.complete(),
+      error: (failure) => {
+        if (saving) return;
+        if (!search || !parent?.canLoad || !isMiss(failure) || turn.record.committed) return this.#fail(failure);
+        // That try only showed that the context is needed.
+        turn.record.refundSend();
+        this.#then(
+          () => search.load(),
+          (loaded) => this.#send(asked, loaded),
+        );
+      },
+    });
+  }
+
+  /** Goes on at once with a result that needed no wait, as for most turns. */
+  #then<Result>(work: () => Result | Promise<Result>, use: (result: Result) => void): void {
+    const fail = (error: unknown): void => this.#fail(error);
+    try {
+      const result = work();
+      if (result instanceof Promise) result.then(use).catch(fail);
+      else use(result);
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  #fail(error: unknown): void {
+    if (isMiss(error as TurnFailure)) this.#sources.history.counts.misses++;
+    this.#subscriber.error(error);
+  }
 }
 
-function isWorthRemembering({ type, origin, answeredLocally }: TurnEvent, { via, request }: Turn): boolean {
-  if (type !== "response.completed" && type !== "response.incomplete") return false;
-  // No follow-up can name an unstored HTTP response, and off a socket no delta can be made of it.
-  return (
-    via === "websocket" ||
-    request.get("store") !== false ||
-    answeredLocally ||
-    origin?.account.transport === "websocket"
-  );
-}
-
-function remember(event: TurnEvent, turn: Turn, thread: TurnContinuation, history: History): void {
-  const id = event.responseId;
-  if (id === undefined) return;
-  const { origin, steering } = event;
-  const link = thread.remember(
-    { id, accountId: origin?.account.id, isStored: isStored(event, turn) },
-    contentOf(event.response?.raw("output")),
-  );
-  if (!link) return;
-  steering?.notices.subscribe({
-    next: ({ type }) => {
-      // An inject that was taken at the last moment is in the upstream's context, and not in this link.
-      if (type !== "response.inject.created") return;
-      history.forget(turn.client.id, id);
-      history.addBare(turn.client.id, link);
-    },
-    complete: () => {
-      if (steering.outcome === "pending")
-        history.addQueued(link, contentOf(Buffer.from(JSON.stringify(steering.input))));
-    },
-  });
+function isMiss({ code }: TurnFailure): boolean {
+  return code === "previous_response_not_found";
 }

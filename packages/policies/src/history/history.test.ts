@@ -66,7 +66,7 @@ describe("history", () => {
     const sent = [];
     const upstream = (turn) => {
       sent.push(turn.continuation.requestFor(turn.request, { accountId: "a" }).previousResponseId);
-      const completed = TurnEvent.of({ type: "response.completed", response: { id: "r1", output: [] } });
+      const completed = TurnEvent.of({ type: "response.completed", response: { id: "r1", store: true, output: [] } });
       return of(completed.withFacts({ origin: { account } }));
     };
     const handler = compose(ownStoredResponses(owners), expandHistory({ owners }))(upstream);

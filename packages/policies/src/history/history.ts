@@ -1,193 +1,124 @@
-import { DEFAULT_LIMITS, memoryMap } from "@turnpike/core";
-import type { Parent, RememberedResponse } from "./remembered-response.js";
+import { DEFAULT_LIMITS, type HistoryStore, memoryMap, type SharedMap } from "@turnpike/core";
+import { type Conversation, HistoryCache } from "./history-cache.js";
+import { isInMemory, type RememberedResponse, within } from "./remembered-response.js";
+import { digestContent } from "./resent-request.js";
+import { ResponseIndex } from "./response-index.js";
+import { CopyQueue, TurnMemory } from "./turn-memory.js";
 
-/** What a link costs besides its text: its objects, buffers, id and index entries. */
-const LINK_OVERHEAD_BYTES = 1024;
-const MAX_BARE_PARENTS = 20_000;
-const NOTHING = Buffer.alloc(0);
+const MAX_ENTRIES = 20_000;
+/** As long as upstreams keep a stored response. */
+const DELETION_TTL_MS = 31 * 86_400_000;
+export const DELETED_RESPONSES_MAP = { maxEntries: MAX_ENTRIES };
 
-/** The links that grew from one root. They share their prefixes, so they stay or go together. */
-export interface Conversation {
-  readonly clientId: string;
-  readonly links: RememberedResponse[];
-  readonly threads: Set<string>;
-  bytes: number;
+export interface HistoryBacking {
+  /** Keeps conversations beyond memory, which is then its cache. */
+  readonly store?: HistoryStore | undefined;
+  /** Tells other replicas of a deleted response, so that they do not go on from their own copy. */
+  readonly deleted?: SharedMap<true> | undefined;
 }
 
-interface ClientHistory {
-  bytes: number;
-  /** Least recently used first. */
-  readonly conversations: Set<Conversation>;
-  /** By id. A link whose id a later one has taken is found by its thread and id. */
-  readonly links: Map<string, RememberedResponse>;
-  /** The latest link of each thread that is resent in full. */
-  readonly heads: Map<string, RememberedResponse>;
+/** Totals since the start. */
+export interface HistoryCounts {
+  /** Conversations that left memory to make room. */
+  evictions: number;
+  /** Follow-ups that went upstream with their whole conversation. */
+  rebuilds: number;
+  /** Conversations that were read from the store. */
+  loads: number;
+  /** Follow-ups that got `previous_response_not_found`. */
+  misses: number;
 }
 
-export type NewLink = Omit<RememberedResponse, "conversation" | "queued" | "sharesId" | "isForgotten">;
-
-/**
- * The conversations of every client, in memory, under one bound in bytes.
- * Over it, the client that holds most loses its least recently used conversation.
- */
+/** What the gateway remembers of every client's conversations. Keep it across rebuilds of a chain. */
 export class History {
-  #maxBytes: number;
-  #bytes = 0;
-  readonly #shelves = new Map<string, ClientHistory>();
-  /** Responses whose context is not held. A follow-up can still reach the socket or account that has it. */
-  readonly #bare = memoryMap<Parent>({ maxEntries: MAX_BARE_PARENTS });
+  readonly counts: HistoryCounts = { evictions: 0, rebuilds: 0, loads: 0, misses: 0 };
+  /** @internal */
+  readonly store: HistoryStore | undefined;
+  /** @internal */
+  readonly cache: HistoryCache;
+  /** @internal */
+  readonly responses: ResponseIndex = new ResponseIndex();
+  /** @internal By client and item id. An id that two responses share is `ambiguous`. */
+  readonly itemOwners: SharedMap<RememberedResponse | "ambiguous"> = memoryMap({ maxEntries: MAX_ENTRIES });
+  /** @internal Those that have been given items which a later request may refer to. */
+  readonly clientsWithItems: SharedMap<true> = memoryMap({ maxEntries: MAX_ENTRIES });
+  readonly #lastResent = memoryMap<RememberedResponse>({ maxEntries: MAX_ENTRIES });
+  readonly #deleted: SharedMap<true>;
+  readonly #copies: CopyQueue;
 
-  constructor(maxBytes: number = DEFAULT_LIMITS.maxHistoryBytes) {
-    this.#maxBytes = maxBytes;
+  constructor(maxBytes: number = DEFAULT_LIMITS.maxHistoryBytes, { store, deleted }: HistoryBacking = {}) {
+    this.store = store;
+    this.cache = new HistoryCache(maxBytes, (conversation) => this.#beforeEviction(conversation));
+    this.#deleted = deleted ?? memoryMap(DELETED_RESPONSES_MAP);
+    this.#copies = new CopyQueue(this.cache);
   }
 
   get maxBytes(): number {
-    return this.#maxBytes;
+    return this.cache.maxBytes;
   }
 
   /** A lower bound evicts at once. */
   set maxBytes(maxBytes: number) {
-    this.#maxBytes = maxBytes;
-    this.#trim();
+    this.cache.maxBytes = maxBytes;
   }
 
   get bytes(): number {
-    return this.#bytes;
+    return this.cache.bytes;
   }
 
-  /** An id that several conversations share is found only from the thread that got it. */
-  find(clientId: string, responseId: string, thread: () => string): Parent | undefined {
-    const links = this.#shelves.get(clientId)?.links;
-    const latest = links?.get(responseId);
-    if (!latest) return this.#bare.get(within(clientId, responseId));
-    return !latest.sharesId || latest.thread === thread() ? latest : links?.get(within(thread(), responseId));
-  }
-
-  head(clientId: string, thread: string): RememberedResponse | undefined {
-    const head = this.#shelves.get(clientId)?.heads.get(thread);
-    return head?.isForgotten ? undefined : head;
-  }
-
-  /** A link that has its `settings` becomes its thread's head. */
-  add(clientId: string, fresh: NewLink): RememberedResponse {
-    const conversation = fresh.parent?.conversation ?? { clientId, links: [], threads: new Set(), bytes: 0 };
-    const shelf = this.#shelve(conversation);
-    const [echo, input, output] = [fresh.echo && own(fresh.echo), own(fresh.input), own(fresh.output)];
-    const link: RememberedResponse = {
-      conversation,
-      queued: undefined,
-      sharesId: false,
-      isForgotten: false,
-      // Not first, where it would give every link a shape of its own.
-      ...fresh,
-      echo,
-      input,
-      output,
+  /** Its size and its counts, by the names of their metrics. */
+  metrics(): Record<string, number> {
+    const { evictions, rebuilds, loads, misses } = this.counts;
+    return {
+      historyBytes: this.bytes,
+      historyEvictionsTotal: evictions,
+      historyRebuildsTotal: rebuilds,
+      historyLoadsTotal: loads,
+      historyMissesTotal: misses,
     };
-    conversation.links.push(link);
-    index(shelf, link);
-    if (link.settings !== undefined) {
-      conversation.threads.add(link.thread);
-      shelf.heads.set(link.thread, link);
-    }
-    this.#grow(conversation, LINK_OVERHEAD_BYTES + heldBy(echo) + heldBy(input) + heldBy(output));
-    return link;
   }
 
-  addQueued(link: RememberedResponse, queued: Buffer): void {
-    this.#shelve(link.conversation);
-    link.queued = own(queued);
-    this.#grow(link.conversation, heldBy(link.queued));
+  /** @internal */
+  memoryForTurn(): TurnMemory {
+    return new TurnMemory(this.cache, this.#copies);
   }
 
-  addBare(clientId: string, { id, accountId, isStored, sessionKey }: Parent): void {
-    this.#bare.set(within(clientId, id), { id, accountId, isStored, sessionKey });
+  /** @internal The last answer, among the turns that share this socket, to a request that named no parent. */
+  lastResent(socketKey: string): RememberedResponse | undefined {
+    const response = this.#lastResent.get(socketKey);
+    return response && !this.isDeleted(response.clientId, response.id) ? response : undefined;
   }
 
-  forget(clientId: string, responseId: string): void {
-    const links = this.#shelves.get(clientId)?.links;
-    const link = links?.get(responseId);
-    if (link) link.isForgotten = true;
-    links?.delete(responseId);
-    this.#bare.delete(within(clientId, responseId));
+  /** @internal */
+  setLastResent(socketKey: string, response: RememberedResponse): void {
+    const earlier = this.#lastResent.get(socketKey);
+    if (earlier) earlier.resent = undefined;
+    this.#lastResent.set(socketKey, response);
   }
 
-  /** Marks the conversation as just used. One that was evicted while its turn ran comes back. */
-  #shelve(conversation: Conversation): ClientHistory {
-    const shelf = this.#shelves.get(conversation.clientId) ?? {
-      bytes: 0,
-      conversations: new Set(),
-      links: new Map(),
-      heads: new Map(),
-    };
-    this.#shelves.set(conversation.clientId, shelf);
-    if (!shelf.conversations.delete(conversation)) {
-      for (const link of conversation.links) if (!link.isForgotten) index(shelf, link);
-      this.#count(shelf, conversation.bytes);
-    }
-    shelf.conversations.add(conversation);
-    return shelf;
+  /** @internal */
+  isDeleted(clientId: string, responseId: string): boolean {
+    return this.#deleted.get(within(clientId, responseId)) === true;
   }
 
-  #grow(conversation: Conversation, bytes: number): void {
-    conversation.bytes += bytes;
-    this.#count(this.#shelves.get(conversation.clientId) as ClientHistory, bytes);
-    // One that can never fit goes first, and does not take the others with it.
-    if (conversation.bytes > this.#maxBytes) this.#evict(conversation);
-    this.#trim();
+  /** @internal No turn may go on from a deleted response. */
+  async delete(clientId: string, responseId: string): Promise<void> {
+    this.#deleted.set(within(clientId, responseId), true, DELETION_TTL_MS);
+    await this.store?.delete(clientId, responseId);
   }
 
-  #trim(): void {
-    while (this.#bytes > this.#maxBytes) {
-      let largest: ClientHistory | undefined;
-      for (const shelf of this.#shelves.values()) if (!largest || shelf.bytes > largest.bytes) largest = shelf;
-      this.#evict(largest?.conversations.values().next().value as Conversation);
+  /** @internal For when an upstream gives the id of a deleted response out again. */
+  forgetDeletion(clientId: string, responseId: string): void {
+    if (this.isDeleted(clientId, responseId)) this.#deleted.delete(within(clientId, responseId));
+  }
+
+  /** Only the last response is still worth knowing by its id: the conversation's socket can go on from that one. */
+  #beforeEviction({ responses }: Conversation): void {
+    this.counts.evictions++;
+    for (const response of responses) {
+      if (response.resent && isInMemory(response)) response.resent.digests = digestContent(response);
+      if (response === responses.at(-1)) this.responses.keepWithoutContent(response);
+      else this.responses.remove(response);
     }
   }
-
-  #evict(conversation: Conversation): void {
-    const { clientId, links, threads } = conversation;
-    const shelf = this.#shelves.get(clientId) as ClientHistory;
-    shelf.conversations.delete(conversation);
-    const last = links.at(-1) as RememberedResponse;
-    if (shelf.links.has(last.id)) this.addBare(clientId, last);
-    for (const link of links)
-      for (const key of [link.id, within(link.thread, link.id)])
-        if (shelf.links.get(key) === link) shelf.links.delete(key);
-    for (const thread of threads)
-      if (shelf.heads.get(thread)?.conversation === conversation) shelf.heads.delete(thread);
-    this.#count(shelf, -conversation.bytes);
-    if (shelf.conversations.size === 0) this.#shelves.delete(clientId);
-  }
-
-  #count(shelf: ClientHistory, bytes: number): void {
-    shelf.bytes += bytes;
-    this.#bytes += bytes;
-  }
-}
-
-function index({ links }: ClientHistory, link: RememberedResponse): void {
-  const earlier = links.get(link.id);
-  links.set(link.id, link);
-  if (!earlier) return;
-  const isElsewhere = earlier.thread !== link.thread;
-  if (isElsewhere) links.set(within(earlier.thread, earlier.id), earlier);
-  link.sharesId = earlier.sharesId || (isElsewhere && earlier.conversation !== link.conversation);
-}
-
-function within(scope: string, responseId: string): string {
-  return `${scope.length}:${scope}${responseId}`;
-}
-
-/** A view keeps its whole allocation alive, so it is kept only if it is most of that, and copied otherwise. */
-function own(view: Buffer): Buffer {
-  if (view.length === 0) return NOTHING;
-  if (view.length >= view.buffer.byteLength * 0.75) return view;
-  const copy = Buffer.allocUnsafeSlow(view.length);
-  copy.set(view);
-  return copy;
-}
-
-function heldBy(view: Buffer | undefined): number {
-  return view?.buffer.byteLength ?? 0;
 }

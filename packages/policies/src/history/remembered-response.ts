@@ -1,52 +1,65 @@
-import type { Conversation } from "./history.js";
+import type { NewItems, ResponseLocation } from "@turnpike/core";
+import type { Conversation } from "./history-cache.js";
+import type { ResentRequest } from "./resent-request.js";
 
-/** A response that a follow-up may name, and where it lives. */
-export interface Parent {
+/** A response that a follow-up may name. */
+export interface RememberedResponse {
   readonly id: string;
-  readonly accountId: string | undefined;
-  /** Whether that account can load it by its id. If not, only the socket that made it can. */
-  readonly isStored: boolean;
-  readonly sessionKey: string | undefined;
-}
-
-/**
- * A response whose whole context is known: its parent's, then what it added.
- * Each buffer is the content of a JSON list, without the brackets.
- */
-export interface RememberedResponse extends Parent {
-  readonly conversation: Conversation;
-  /** The session, lane and thread that it was made in. */
-  readonly thread: string;
+  readonly clientId: string;
+  location: ResponseLocation;
+  /** Its record in the history store. It has none without a store, or if the gateway does not know its whole context. */
+  recordId: string | undefined;
+  /** The size of its whole context. */
+  contextBytes: number;
+  /** Absent once it has been evicted. A follow-up can then still reach the socket or account that has the response. */
+  content: Content | undefined;
+  /** Set while it is the last answer to a client that resends everything. */
+  resent: ResentRequest | undefined;
   /** Whether another conversation has a response of the same id, as when an upstream counts from 1 on each socket. */
   sharesId: boolean;
+}
+
+/** A response's own items. If they are in memory, so are those of all its ancestors. */
+export interface Content extends NewItems {
+  readonly conversation: Conversation;
   readonly parent: RememberedResponse | undefined;
-  /** The parent's output in the form in which the client sent it back. It stands in for that output. */
-  readonly echo: Buffer | undefined;
-  readonly input: Buffer;
-  readonly output: Buffer;
-  /** A digest of the other fields. Only a response that saw exactly what a client sent in full has one. */
-  readonly settings: string | undefined;
-  /** Steering input that the upstream puts before that of the next follow-up. */
-  queued: Buffer | undefined;
-  /** No turn may go on from it, as when its client has deleted it. Its children still need its items. */
-  isForgotten: boolean;
+  /** From a client that resends everything: all that its input had beyond the last one, which ends with `input`. */
+  readonly appended: Buffer | undefined;
+  queued: Buffer;
 }
 
-export function isLink(parent: Parent): parent is RememberedResponse {
-  return "conversation" in parent;
+export type ResponseInMemory = RememberedResponse & { readonly content: Content };
+
+export const NO_ITEMS: Buffer = Buffer.alloc(0);
+
+export function newResponse(
+  clientId: string,
+  id: string,
+  location: ResponseLocation,
+  recordId?: string,
+  contextBytes = 0,
+): RememberedResponse {
+  return { id, clientId, location, recordId, contextBytes, content: undefined, resent: undefined, sharesId: false };
 }
 
-/** The links from the root down to `last`. */
-export function chainOf(last: RememberedResponse): RememberedResponse[] {
-  const chain: RememberedResponse[] = [];
-  for (let link: RememberedResponse | undefined = last; link; link = link.parent) chain.push(link);
+export function isInMemory(response: RememberedResponse | undefined): response is ResponseInMemory {
+  return response?.content !== undefined;
+}
+
+/** The responses from the first of the conversation down to `last`. */
+export function chainOf(last: RememberedResponse): ResponseInMemory[] {
+  if (!isInMemory(last)) throw new Error("A turn's input was read after the turn had ended and left history.");
+  const chain: ResponseInMemory[] = [];
+  for (let step: RememberedResponse | undefined = last; isInMemory(step); step = step.content.parent) chain.push(step);
   return chain.reverse();
 }
 
 /** Everything that the model had seen and said when `last` ended. Nothing is copied. */
 export function contextOf(last: RememberedResponse): Buffer[] {
-  return chainOf(last).flatMap((link, index, chain) => {
-    const said = chain[index + 1]?.echo ?? link.output;
-    return link.queued ? [link.input, said, link.queued] : [link.input, said];
-  });
+  return chainOf(last).flatMap(({ content }) => [content.input, content.output, content.queued]);
+}
+
+/** A key for a name that is unique only within its scope, such as a response id within a client. */
+export function within(scope: string | undefined, name: string): string {
+  return `${scope?.length}:${scope}${name}`;
 }

@@ -1,13 +1,12 @@
 import type { Logger } from "@turnpike/core";
-import { Redis } from "ioredis";
+import type { Redis } from "ioredis";
 import { Outage } from "../outage.js";
 import { repeat } from "../repeat.js";
+import { createRedisClient } from "./client.js";
 import { Connection } from "./connection.js";
 import { SCRIPTS } from "./scripts.js";
-import { addressOf, tlsOf } from "./url.js";
+import { addressOf } from "./url.js";
 
-const TIMEOUT_MS = 2000;
-const RECONNECT_MS = 500;
 const HEARTBEAT_MS = 500;
 
 export interface LinkHooks {
@@ -33,22 +32,7 @@ export class Link {
         ended: "Redis works again, and the shared state has caught up.",
       },
     );
-    this.#redis = new Redis(url, {
-      tls: tlsOf(url),
-      lazyConnect: true,
-      // By default ioredis queues commands while it is down, sends unanswered ones again, and waits without limit.
-      enableOfflineQueue: false,
-      autoResendUnfulfilledCommands: false,
-      autoResubscribe: false,
-      maxRetriesPerRequest: 0,
-      commandTimeout: TIMEOUT_MS,
-      connectTimeout: TIMEOUT_MS,
-      disconnectTimeout: 100,
-      retryStrategy: () => RECONNECT_MS,
-      // A handoff would swap the socket unseen, and news could be missed.
-      maintNotifications: "disabled",
-      protocol: 3,
-    });
+    this.#redis = createRedisClient(url);
     for (const [name, lua] of Object.entries(SCRIPTS)) this.#redis.defineCommand(name, { lua });
   }
 

@@ -1,0 +1,100 @@
+import { arrayOf, elementsIn, innerObject, joinBytes, narrowAccounts, type Turn } from "@turnpike/core";
+import type { History } from "./history.js";
+import { type RememberedResponse, within } from "./remembered-response.js";
+import type { TurnMemory } from "./turn-memory.js";
+
+const ITEM_REFERENCE = Buffer.from("item_reference");
+/** No reference is longer, so a longer item is not looked at. */
+const MAX_REFERENCE_BYTES = 512;
+
+export function itemIdsOf(output: Buffer): string[] {
+  return [...itemsById(output).keys()];
+}
+
+export function indexItems(
+  { itemOwners, clientsWithItems }: History,
+  response: RememberedResponse,
+  itemIds: readonly string[],
+): void {
+  if (itemIds.length > 0) clientsWithItems.set(response.clientId, true);
+  for (const id of itemIds) {
+    const key = within(response.clientId, id);
+    itemOwners.set(key, itemOwners.get(key) ? "ambiguous" : response);
+  }
+}
+
+/** A quick look, which errs toward yes. A client that stores nothing has nothing to refer to, and is spared the search. */
+export function mayReferToItems({ request, client }: Turn, history: History): boolean {
+  if (request.get("store") === false && !history.clientsWithItems.get(client.id)) return false;
+  return request.inputParts().some((part) => part.includes(ITEM_REFERENCE));
+}
+
+/**
+ * Replaces each `item_reference` with the item, so that any account can serve the turn. The AI SDK refers to every
+ * earlier answer in this way. If an item is no longer known, the turn goes to the account that made it.
+ */
+export async function putItemsIn(turn: Turn, history: History, memory: TurnMemory, maxBytes: number): Promise<Turn> {
+  const clientId = turn.client.id;
+  const input = turn.request.inputParts().flatMap((part) => [...elementsIn(part)]);
+  const references = input.map(referenceIn);
+  const ids = [...new Set(references)].filter((id) => id !== undefined);
+  const ownerOf = (id: string): RememberedResponse | undefined => {
+    const owner = history.itemOwners.get(within(clientId, id));
+    return owner === "ambiguous" || (owner && history.isDeleted(clientId, owner.id)) ? undefined : owner;
+  };
+
+  const outputs: Buffer[] = [];
+  for (const owner of new Set(ids.map(ownerOf))) {
+    if (!owner?.content) continue;
+    memory.use(owner.content.conversation);
+    outputs.push(owner.content.output);
+  }
+  const missing = ids.filter((id) => !ownerOf(id)?.content);
+  if (missing.length > 0) outputs.push(...(await loadOutputs(history, memory, clientId, missing, maxBytes)));
+  const items = new Map(outputs.flatMap((output) => [...itemsById(output)]));
+
+  const pieces = arrayOf(input.map((item, index) => items.get(references[index] ?? "") ?? item));
+  const bytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const canPutIn = items.size > 0 && bytes <= maxBytes;
+  const accountId = ids
+    .filter((id) => !canPutIn || !items.has(id))
+    .map((id) => ownerOf(id)?.location.accountId)
+    .findLast(Boolean);
+  const placed = accountId === undefined ? turn : narrowAccounts(turn, [accountId]);
+  if (!canPutIn) return placed;
+  await memory.reserve(bytes);
+  const joined = [joinBytes(pieces)];
+  return { ...placed, request: turn.request.withRaw("input", () => joined) };
+}
+
+async function loadOutputs(
+  history: History,
+  memory: TurnMemory,
+  clientId: string,
+  itemIds: readonly string[],
+  maxBytes: number,
+): Promise<Buffer[]> {
+  const found = await history.store?.findItems(clientId, itemIds);
+  const bytes = found?.entries.reduce((sum, entry) => sum + entry.bytes, 0) ?? 0;
+  if (!found || bytes > maxBytes) return [];
+  await memory.reserve(bytes);
+  const records = (await found.read()) ?? [];
+  return records.filter(({ responseId }) => !history.isDeleted(clientId, responseId)).map(({ output }) => output);
+}
+
+/** The API lets a reference leave its `type` out. */
+function referenceIn(item: Buffer): string | undefined {
+  const fields = item.length <= MAX_REFERENCE_BYTES ? innerObject(item) : undefined;
+  const id = fields?.get("id");
+  const type = fields?.get("type") ?? (fields?.has("role") ? "message" : "item_reference");
+  return type === "item_reference" && typeof id === "string" ? id : undefined;
+}
+
+function itemsById(output: Buffer): Map<string, Buffer> {
+  const items = new Map<string, Buffer>();
+  for (const item of elementsIn(output)) {
+    const id = innerObject(item)?.get("id");
+    if (typeof id === "string" && id !== "") items.set(id, item);
+  }
+  return items;
+}
