@@ -44,7 +44,7 @@ export { memoryMap } from "./ports/memory-map.js";
 export * from "./ports/prices.js";
 export type { Readiness } from "./ports/readiness.js";
 export type * from "./ports/stores.js";
-export type { EventKind } from "./responses/event-type.js";
+export { type EventKind, isHeartbeat } from "./responses/event-type.js";
 export {
   allowedFromClient,
   allowedToClient,
@@ -54,6 +54,7 @@ export {
   toHeaderMap,
 } from "./responses/headers.js";
 export { PendingInputs } from "./responses/pending-inputs.js";
+export { readUpstreamEvent } from "./responses/read-upstream-event.js";
 export { type UpstreamBody, upstreamBody } from "./responses/upstream-body.js";
 export { upstreamHeaders } from "./responses/upstream-headers.js";
 export {

@@ -1,7 +1,17 @@
-import { type Flow, type RenderedFailure, type Turn, TurnEvent, TurnFailure } from "@turnpike/core";
+import {
+  asFailure,
+  type Flow,
+  isHeartbeat,
+  type RenderedFailure,
+  type Turn,
+  TurnEvent,
+  TurnFailure,
+} from "@turnpike/core";
 import { type Observer, Subscription } from "rxjs";
 import { type EventSink, forward } from "./forward.js";
+import { showsHostedTool } from "./hosted-tools.js";
 import type { Connections } from "./limits/connections.js";
+import { SequenceNumbers } from "./sequence-numbers.js";
 
 const KEEPALIVE = TurnEvent.of({ type: "keepalive" });
 const KEEPALIVE_CHECKS = 4;
@@ -26,6 +36,8 @@ export class TurnRun implements Observer<TurnEvent> {
   readonly #subscription = new Subscription();
   /** More than one where an attempt was replayed after its preamble had gone out. */
   readonly #created: TurnEvent[] = [];
+  readonly #numbers = new SequenceNumbers();
+  #hasRunHostedTool = false;
   #keepalive: NodeJS.Timeout | undefined;
   #onReleased: (() => void) | undefined;
   #onNotice: ((event: TurnEvent) => void) | undefined;
@@ -70,7 +82,7 @@ export class TurnRun implements Observer<TurnEvent> {
       if (event.kind !== "terminal") this.#pass(event);
       else if (event.failure) this.error(event.failure);
       else {
-        this.#sink.finish(event);
+        this.#sink.finish(event.answeredLocally && event.isAnswer ? this.#numbers.asNext(event) : event);
         this.answer = event;
         this.cancel();
       }
@@ -82,10 +94,10 @@ export class TurnRun implements Observer<TurnEvent> {
   error(error: unknown): void {
     if (this.#ended) return;
     this.cancel();
-    const { id, call, headers } = this.turn;
+    const { id, call } = this.turn;
     const responseId = this.responseIds.at(-1) ?? call.responseId ?? id;
     try {
-      this.#sink.fail(this.#connections.report(error, id, headers), responseId);
+      this.#sink.fail(this.#render(error), responseId);
     } catch (unrenderable) {
       this.#sink.fail(this.#connections.report(unrenderable, id), responseId);
     }
@@ -106,6 +118,18 @@ export class TurnRun implements Observer<TurnEvent> {
     queueMicrotask(() => this.#release());
   }
 
+  #render(error: unknown): RenderedFailure {
+    const { id, headers } = this.turn;
+    // The SDK would send the request again, and the upstream would run the tool again.
+    const failure = this.#hasRunHostedTool ? asFailure(error).with({ mayBeRunning: true }) : error;
+    const rendered = this.#connections.report(failure, id, headers);
+    return {
+      ...rendered,
+      frame: () => this.#numbers.asNext(rendered.frame()),
+      streamEnd: (responseId) => this.#numbers.asNext(rendered.streamEnd(responseId)),
+    };
+  }
+
   #release(): void {
     try {
       this.#subscription.unsubscribe();
@@ -117,13 +141,21 @@ export class TurnRun implements Observer<TurnEvent> {
   }
 
   #pass(event: TurnEvent): void {
-    if (event.kind !== "output") {
+    if (event.kind !== "out-of-band") this.#numbers.note(event);
+    if (event.kind === "output") {
+      // Only a client that does not stream is still without its headers by now, and has seen nothing of the tool.
+      this.#hasRunHostedTool ||= this.#sink.takesHeaders && showsHostedTool(event);
+    } else {
       this.#onNotice?.(event);
       if (event.type === "response.created") this.#begin(event);
-      // The SDK's stream helper throws on a keepalive that comes first.
-      else if (event.type === "keepalive" && this.#created.length === 0) return;
     }
-    if (forward(event, this.turn, this.#sink)) this.#quietChecks = 0;
+    if (isHeartbeat(event)) this.#sendKeepalive();
+    else if (forward(event, this.turn, this.#sink)) this.#quietChecks = 0;
+  }
+
+  /** The SDK's stream helper throws on a keepalive that comes first, and on a heartbeat of any other name. */
+  #sendKeepalive(): void {
+    if (this.#created.length > 0) this.#sink.event(this.#numbers.asLast(KEEPALIVE));
   }
 
   /** Silence is counted in checks, so that an event costs neither a clock reading nor a timer. */
@@ -132,7 +164,7 @@ export class TurnRun implements Observer<TurnEvent> {
     this.#keepalive ??= setInterval(() => {
       if (++this.#quietChecks <= KEEPALIVE_CHECKS || this.#sink.flow.paused) return;
       this.#quietChecks = 1;
-      this.#sink.event(KEEPALIVE);
+      this.#sendKeepalive();
     }, this.#connections.options.settings().timeouts.keepaliveMs / KEEPALIVE_CHECKS);
   }
 }

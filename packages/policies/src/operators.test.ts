@@ -24,7 +24,8 @@ import {
 } from "./index.js";
 
 const failure = (facts) => new TurnFailure({ blame: "upstream", phase: "response", message: "It failed.", ...facts });
-const [created, inProgress, firstOutput] = textResponse("hello");
+const [created, inProgress, ...output] = textResponse("hello");
+const firstOutput = output.find(({ type }) => type.endsWith(".delta"));
 const MINUTE = 60_000;
 
 describe("completedGate alone", () => {

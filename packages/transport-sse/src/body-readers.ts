@@ -1,7 +1,15 @@
 import { isUtf8 } from "node:buffer";
-import { addPiece, type Call, classifyResponse, type HeaderMap, joinBytes, TurnEvent } from "@turnpike/core";
+import {
+  addPiece,
+  type Call,
+  classifyResponse,
+  type HeaderMap,
+  joinBytes,
+  readUpstreamEvent,
+  TurnEvent,
+} from "@turnpike/core";
 import { EventSplitter } from "./event-splitter.js";
-import { errorEventOf, eventsOfResponse, parseObject } from "./plain-json.js";
+import { eventsOfResponse, parseObject } from "./plain-json.js";
 import { oversizeFailure, protocolFailure } from "./protocol-failure.js";
 
 /** Turns a response body into events. Both calls throw the `TurnFailure` that ends the attempt. */
@@ -65,9 +73,9 @@ export function streamReader(maxBytes: number, sink: EventSink): BodyReader {
 
 function eventReader(maxBytes: number, sink: EventSink): BodyReader {
   const onData = (data: Buffer): void => {
-    if (data[0] === OPEN_OBJECT) sink.emit(toEvent(data));
+    if (data[0] === OPEN_OBJECT) emitEvent(data, sink);
     else if (String(data).trim() === DONE) sink.finish();
-    else if (firstVisibleByte(data) !== undefined) sink.emit(toEvent(data));
+    else if (firstVisibleByte(data) !== undefined) emitEvent(data, sink);
   };
   const splitter = new EventSplitter(maxBytes, onData);
   return {
@@ -79,16 +87,11 @@ function eventReader(maxBytes: number, sink: EventSink): BodyReader {
   };
 }
 
-function toEvent(data: Buffer): TurnEvent {
+function emitEvent(data: Buffer, sink: EventSink): void {
   // A WebSocket client would drop its whole connection for one such event.
   if (!isUtf8(data)) throw protocolFailure("The upstream sent an event that is not UTF-8.");
-  try {
-    return TurnEvent.fromBytes(data);
-  } catch (failure) {
-    const event = errorEventOf(data);
-    if (event) return event;
-    throw failure;
-  }
+  const event = readUpstreamEvent(data);
+  if (event) sink.emit(event);
 }
 
 function wholeBodyReader(maxBytes: number, onBody: (body: Buffer) => void): BodyReader {

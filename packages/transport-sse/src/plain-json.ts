@@ -11,22 +11,13 @@ export function parseObject(bytes: Buffer): Json | undefined {
   }
 }
 
-/** Some compatible upstreams report an error inside a success as `{"error":…}`, with no type. */
-export function errorEventOf(bytes: Buffer): TurnEvent | undefined {
-  const json = parseObject(bytes);
-  return json?.error
-    ? TurnEvent.of({ type: "error", error: asObject(json.error) ?? { message: json.error } })
-    : undefined;
-}
-
 /** The events that would have streamed, for an upstream that ignores `stream` and answers with the whole response. */
 export function eventsOfResponse(body: Buffer): TurnEvent[] {
   const response = parseObject(body);
   if (response && Array.isArray(response.output)) {
     return [...replay(response)].map((event, sequence_number) => TurnEvent.of({ ...event, sequence_number }));
   }
-  const error = errorEventOf(body);
-  if (error) return [error];
+  if (response?.error) return [TurnEvent.of({ type: "error", error: response.error })];
   throw protocolFailure("The upstream answered with neither events nor a response. Check the account's baseUrl.");
 }
 

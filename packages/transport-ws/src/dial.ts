@@ -46,7 +46,8 @@ export function dial(options: DialOptions): Observable<Dialled> {
     let classifyRefusal: (() => TurnFailure) | undefined;
     let isOpen = false;
     const fail = (error?: unknown): void => subscriber.error(classifyRefusal?.() ?? classifyNetworkError(error, phase));
-    const timer = setTimeout(fail, options.timeoutMs, { code: "ETIMEDOUT" });
+    // Timers run before reads, so after a stall of the process the answer may be here and not yet read.
+    const timer = setTimeout(() => setImmediate(fail, { code: "ETIMEDOUT" }), options.timeoutMs);
 
     request.once("socket", (tcp) =>
       whenConnected(tcp, () => {

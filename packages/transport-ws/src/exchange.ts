@@ -1,7 +1,6 @@
 import {
   asFailure,
   PendingInputs,
-  type Phase,
   type RoutedTurn,
   type Timeouts,
   TurnEvent,
@@ -9,8 +8,8 @@ import {
   type TurnRequest,
   type UpstreamBody,
 } from "@turnpike/core";
-import { type Subscriber, Subscription } from "rxjs";
-import type { Lease } from "./socket-cache.js";
+import { type Subscriber, Subscription, timer } from "rxjs";
+import type { Checkout } from "./socket-cache.js";
 import { broken, tooLarge } from "./socket-failures.js";
 import { SteeringHold } from "./steering-hold.js";
 import { RESET, type SocketListener, type UpstreamSocket } from "./upstream-socket.js";
@@ -18,38 +17,41 @@ import { RESET, type SocketListener, type UpstreamSocket } from "./upstream-sock
 const MESSAGE_TOO_BIG = 1009;
 /** An upstream with a 16 MiB limit may drop the connection before its close frame can be read. */
 const SUSPECT_BYTES = 15 * 1024 * 1024;
+const RESPONSE_AFTER_LATE_ANSWER_MS = 2000;
 
 /** One turn's use of a socket, from its request to the moment when the socket is cached, held or closed. */
 export class Exchange implements SocketListener {
   readonly #turn: RoutedTurn;
   readonly #subscriber: Subscriber<TurnEvent>;
-  readonly #lease: Lease;
+  readonly #checkout: Checkout;
   readonly #socket: UpstreamSocket;
   readonly #timeouts: Timeouts;
   /** Open for as long as the socket is this turn's. */
-  readonly #tenure = new Subscription();
+  readonly #whileOwned = new Subscription();
   #inputs: PendingInputs | undefined;
-  #phase: Phase = "upload";
+  #phase: "upload" | "response" = "upload";
   /** The size of the request, until an answer shows that the upstream took it. */
   #unansweredBytes = 0;
   #wasInterrupted = false;
+  /** Frames that were passed on and may yet be refused. Steers and injects are in `#inputs` instead. */
+  #unansweredFrames = 0;
 
   constructor(
     turn: RoutedTurn,
     subscriber: Subscriber<TurnEvent>,
-    lease: Lease,
+    checkout: Checkout,
     socket: UpstreamSocket,
     timeouts: Timeouts,
     inputs?: PendingInputs,
   ) {
     this.#turn = turn;
     this.#subscriber = subscriber;
-    this.#lease = lease;
+    this.#checkout = checkout;
     this.#socket = socket;
     this.#timeouts = timeouts;
     this.#inputs = inputs;
     socket.listen(this);
-    this.#tenure.add(turn.flow.watch((isPaused) => socket.setPaused(isPaused)));
+    this.#whileOwned.add(turn.flow.watch((isPaused) => socket.setPaused(isPaused)));
     // There is no frame that cancels a response: only closing the socket does.
     subscriber.add(() => this.#drop());
   }
@@ -61,12 +63,12 @@ export class Exchange implements SocketListener {
 
   /** Reports the end of the upload, once, and lets the client's later frames follow it. */
   endUpload(): void {
-    if (this.#phase !== "upload" || this.#tenure.closed) return;
+    if (this.#phase !== "upload" || this.#whileOwned.closed) return;
     this.#phase = "response";
     this.#subscriber.next(TurnEvent.uploaded);
-    if (this.#tenure.closed) return;
+    if (this.#whileOwned.closed) return;
     const next = (frame: TurnRequest): void => this.#passOn(frame);
-    this.#tenure.add(
+    this.#whileOwned.add(
       this.#turn.controls.subscribe({ next, error: (error) => this.#subscriber.error(asFailure(error)) }),
     );
   }
@@ -77,28 +79,36 @@ export class Exchange implements SocketListener {
       this.#inputs?.read(event);
       if (this.#inputs?.hasAccepted) this.#turn.record.commit();
       if (event.type === "response.inject.created") this.#turn.record.contextChanged = true;
-    } else if (this.#phase !== "output") {
+      if (event.type.startsWith("content_part_buffer.") && this.#unansweredFrames > 0) this.#unansweredFrames--;
+    } else if (this.#unansweredBytes > 0) {
       if (this.#isLeftOver(event)) throw broken("ended its last response a second time");
       this.endUpload();
       this.#unansweredBytes = 0;
-      if (event.kind === "output") this.#phase = "output";
     }
     if (event.kind === "terminal") this.#finish(event);
     else this.#subscriber.next(event);
   }
 
+  /** If no response begins after it, the error was this request's own. A second try, on a new socket, will tell. */
+  onLateAnswer(): void {
+    const giveUp = (): void => {
+      if (this.#unansweredBytes > 0)
+        this.#socket.fail(broken("sent an error that may have been about an earlier frame"));
+    };
+    this.#whileOwned.add(timer(RESPONSE_AFTER_LATE_ANSWER_MS).subscribe(giveUp));
+  }
+
   onFailure(failure: TurnFailure, closeCode?: number): void {
     const bytes = this.#unansweredBytes;
     const isTooLarge = closeCode === MESSAGE_TOO_BIG ? bytes > 0 : closeCode === RESET && bytes > SUSPECT_BYTES;
-    this.#abandon();
+    this.#drop();
     this.#subscriber.error(isTooLarge ? tooLarge(bytes) : failure.with({ phase: this.#phase }));
   }
 
   /** Whether the first word after the request is an ending of the response before, which would pass for its answer. */
   #isLeftOver(event: TurnEvent): boolean {
     const { lastResponseId } = this.#socket;
-    if (event.kind !== "terminal" || this.#unansweredBytes === 0 || lastResponseId === undefined) return false;
-    return event.responseId === lastResponseId;
+    return event.kind === "terminal" && lastResponseId !== undefined && event.responseId === lastResponseId;
   }
 
   #passOn(frame: TurnRequest): void {
@@ -116,16 +126,16 @@ export class Exchange implements SocketListener {
       // An inject changes nothing until the upstream says that it took it.
       if (type !== "response.inject") this.#turn.record.contextChanged = true;
     }
+    if (!PendingInputs.takes(frame)) this.#unansweredFrames++;
     const bytes = frame.with({ stream_id: undefined }).bytes();
     this.#socket.send({ chunks: [bytes], byteLength: bytes.length });
   }
 
   /** The next turn may start inside the terminal event's delivery, so the socket is settled first. */
   #finish(terminal: TurnEvent): void {
-    if (this.#tenure.closed) return;
-    const isAnswer = terminal.type === "response.completed" || terminal.type === "response.incomplete";
-    if (!isAnswer) this.#abandon();
-    this.#subscriber.next(isAnswer ? this.#settle(terminal) : terminal);
+    if (this.#whileOwned.closed) return;
+    if (!terminal.isAnswer) this.#drop();
+    this.#subscriber.next(terminal.isAnswer ? this.#settle(terminal) : terminal);
     this.#subscriber.complete();
   }
 
@@ -133,29 +143,23 @@ export class Exchange implements SocketListener {
     const { response, responseId } = terminal;
     const socket = this.#socket;
     socket.lastResponseId = responseId;
-    this.#tenure.unsubscribe();
+    this.#whileOwned.unsubscribe();
     socket.setPaused(false);
+    const wasObeyed = this.#wasInterrupted && response?.object("incomplete_details")?.get("reason") === "interrupted";
+    socket.lateAnswers.expect(this.#unansweredFrames - (wasObeyed ? 1 : 0));
     if (this.#inputs?.isEmpty === false) {
       const steered = { account: this.#turn.account, responseId: responseId ?? "" };
-      const steering = new SteeringHold(steered, this.#lease, socket, this.#inputs, this.#timeouts);
+      const steering = new SteeringHold(steered, this.#checkout, socket, this.#inputs, this.#timeouts);
       return terminal.withFacts({ steering });
     }
-    // An interrupt that came too late may yet get an error frame, which the next turn would take for its own.
-    if (this.#wasInterrupted && response?.object("incomplete_details")?.get("reason") !== "interrupted") socket.close();
-    this.#lease.release();
+    this.#checkout.release();
     return terminal;
   }
 
-  #abandon(): void {
-    this.#drop();
-    // A turn that is not committed may be sent again, and its steers with it.
-    if (this.#turn.record.committed) for (const notice of this.#inputs?.handBack() ?? []) this.#subscriber.next(notice);
-  }
-
   #drop(): void {
-    if (this.#tenure.closed) return;
-    this.#tenure.unsubscribe();
+    if (this.#whileOwned.closed) return;
+    this.#whileOwned.unsubscribe();
     this.#socket.close();
-    this.#lease.release();
+    this.#checkout.release();
   }
 }

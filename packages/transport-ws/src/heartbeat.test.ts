@@ -1,4 +1,4 @@
-import { faults, waitFor } from "@turnpike/testkit";
+import { createGate, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { useSteadyClock } from "../../../test/support/steady-clock.js";
 import { COMPLETED, MIB, transportTo, withMock, wsUpstream } from "../test/harness.js";
@@ -53,15 +53,19 @@ describe("heartbeats", () => {
     expect((await run({ input: "x".repeat(8 * MIB) })).types().at(-1)).toBe("response.completed");
   });
 
-  it("drop every socket when the process has been frozen", async () => {
+  it("keep every socket when the wall clock steps", async () => {
     useSteadyClock();
-    const { a, start, run, sockets } = await withMock({}, { timeouts });
+    const pings = { everyMs: 100, pongDeadlineMs: 5000 };
+    const { a, mock, start, run, sockets } = await withMock({ pings }, { timeouts });
     await run({}, { session: "idle" });
-    a.once(faults.stall("preamble"));
+    const gate = createGate();
+    a.once(faults.hold(gate, "preamble"));
     const running = start();
     await running.until("response.created");
-    vi.setSystemTime(Date.now() + 60_000);
-    expect(await running.ended).toMatchObject({ blame: "socket", reason: "broken" });
-    await waitFor(() => sockets.size === 0);
+    vi.setSystemTime(Date.now() + 86_400_000);
+    await waitFor(() => mock.sockets[1].pongsReceived >= 8);
+    gate.release();
+    expect(await running.ended).toBeUndefined();
+    expect(sockets.size).toBe(2);
   });
 });

@@ -12,8 +12,8 @@ export interface SocketCacheOptions {
   readonly maxAgeMs?: number | undefined;
 }
 
-/** One turn's hold on a socket. */
-export interface Lease {
+/** A socket that one turn has taken out of the cache, or is to dial. */
+export interface Checkout {
   /** The cached socket, if there was one. Else the holder puts here the one that it dials. */
   socket: UpstreamSocket | undefined;
   /** Caches the socket if it is still open and no one-off, and else closes it. Call it once. */
@@ -47,19 +47,19 @@ export class SocketCache {
     for (const key of this.#idle.keys()) this.#remove(key)?.close();
   }
 
-  /** @internal While a key is leased, further leases on it are one-offs. */
-  lease(key: string, terms: SocketTerms): Lease {
+  /** @internal While a key is checked out, a further turn with it gets a socket that is not cached afterwards. */
+  checkOut(key: string, terms: SocketTerms): Checkout {
     const isOneOff = this.#busy.has(key);
     this.#busy.add(key);
-    const lease: Lease = {
+    const checkout: Checkout = {
       socket: this.#take(key, terms),
       release: () => {
         if (!isOneOff) this.#busy.delete(key);
-        if (!isOneOff && lease.socket?.isReady && !this.#isClosed) this.#keep(key, lease.socket);
-        else lease.socket?.close();
+        if (!isOneOff && checkout.socket?.isReady && !this.#isClosed) this.#keep(key, checkout.socket);
+        else checkout.socket?.close();
       },
     };
-    return lease;
+    return checkout;
   }
 
   #take(key: string, terms: SocketTerms): UpstreamSocket | undefined {

@@ -47,9 +47,9 @@ describe("frames during a turn", () => {
   it.each([
     ["completed", COMPLETED],
     ["ran out of tokens", OUT_OF_TOKENS],
-  ])("does not keep a socket on which an interrupt came after the response %s", async (_how, terminal) => {
+  ])("keeps a socket on which an interrupt came after the response %s", async (_how, terminal) => {
     const { sockets, failure } = await scripted({ type: "response.interrupt" }, [terminal]);
-    expect([failure, sockets.size]).toEqual([undefined, 0]);
+    expect([failure, sockets.size]).toEqual([undefined, 1]);
   });
 
   it("passes on only the first of two interrupts", async () => {
@@ -127,18 +127,11 @@ describe("steering", () => {
   it.each([
     ["closes", [1011]],
     ["stays silent", []],
-  ])("hands the input back when the upstream then %s", async (_what, rest) => {
+  ])("has failed when the upstream then %s", async (_what, rest) => {
     const options = { timeouts: { firstEventMs: 200 } };
     const { steering, sockets } = await scripted(steer("r1"), [ACCEPTED, COMPLETED, ...rest], options);
-    expect(await noticesOf(steering)).toMatchObject([
-      { type: "response.steer.failed", steer: { id: "s1", previous_response_id: "r1", input: "Shorter" } },
-    ]);
+    expect(await noticesOf(steering)).toEqual([]);
     expect([steering.outcome, steering.input, sockets.size]).toEqual(["failed", [], 0]);
-  });
-
-  it("hands the input back when the steered response itself breaks", async () => {
-    const { running, failure } = await scripted(steer("r1"), [ACCEPTED, 1011]);
-    expect([running.types().at(-1), failure.reason]).toEqual(["response.steer.failed", "broken"]);
   });
 
   it("closes the socket of a successor that is discarded", async () => {
@@ -163,9 +156,9 @@ describe("an inject that crosses the terminal event", () => {
   it.each([
     ["closes", 1011],
     ["answers with an error", '{"type":"error","status":400}'],
-  ])("is handed back when the upstream %s", async (_what, reply) => {
+  ])("has failed when the upstream %s", async (_what, reply) => {
     const { steering, sockets } = await scripted(inject, [COMPLETED, reply]);
-    expect(await noticesOf(steering)).toMatchObject([{ ...inject, type: "response.inject.failed" }]);
-    expect(sockets.size).toBe(0);
+    expect(await noticesOf(steering)).toEqual([]);
+    expect([steering.outcome, sockets.size]).toEqual(["failed", 0]);
   });
 });

@@ -1,12 +1,12 @@
 import type { Account, Item, PendingInputs, Steering, Timeouts, TurnEvent, TurnFailure } from "@turnpike/core";
 import { ReplaySubject } from "rxjs";
-import type { Lease } from "./socket-cache.js";
+import type { Checkout } from "./socket-cache.js";
 import { broken } from "./socket-failures.js";
 import type { SocketListener, UpstreamSocket } from "./upstream-socket.js";
 
 /** A successor's socket, for the turn that adopts it. */
 export interface Handover {
-  readonly lease: Lease;
+  readonly checkout: Checkout;
   readonly socket: UpstreamSocket;
   /** Those that the upstream has yet to answer. */
   readonly inputs: PendingInputs;
@@ -31,19 +31,19 @@ export class SteeringHold implements Steering, SocketListener {
   readonly #backlog: TurnEvent[] = [];
   #failure: TurnFailure | undefined;
   /** Unset once the socket is someone else's, or closed. */
-  #lease: Lease | undefined;
+  #checkout: Checkout | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
     steered: Pick<Steering, "account" | "responseId">,
-    lease: Lease,
+    checkout: Checkout,
     socket: UpstreamSocket,
     inputs: PendingInputs,
     timeouts: Timeouts,
   ) {
     this.account = steered.account;
     this.responseId = steered.responseId;
-    this.#lease = lease;
+    this.#checkout = checkout;
     this.#socket = socket;
     this.#inputs = inputs;
     this.#timeouts = timeouts;
@@ -54,28 +54,28 @@ export class SteeringHold implements Steering, SocketListener {
   /** @throws TurnFailure unless a successor has started and its socket is still held. */
   static handOver(hold: Steering | undefined): Handover {
     const isReady = hold instanceof SteeringHold && hold.outcome === "started";
-    const lease = isReady && hold.#letGo();
-    if (!lease) throw broken("of the steered response is gone");
+    const checkout = isReady && hold.#letGo();
+    if (!checkout) throw broken("of the steered response is gone");
     const socket = hold.#socket;
     socket.setPaused(false);
     const replay = (): void => {
       for (const event of hold.#backlog.splice(0)) socket.deliver(event);
       if (hold.#failure) socket.fail(hold.#failure);
     };
-    return { lease, socket, inputs: hold.#inputs.splitOffUnanswered(), replay };
+    return { checkout, socket, inputs: hold.#inputs.splitOffUnanswered(), replay };
   }
 
   get input(): Item[] {
-    return this.#inputs.acceptedInput;
+    return this.outcome === "failed" ? [] : this.#inputs.acceptedInput;
   }
 
   discard(): void {
-    const lease = this.#letGo();
-    if (!lease) return;
+    const checkout = this.#letGo();
+    if (!checkout) return;
     this.#socket.close();
-    lease.release();
+    checkout.release();
     this.#backlog.length = 0;
-    if (!this.outcome) this.#conclude("failed", this.#inputs.handBack());
+    if (!this.outcome) this.#conclude("failed");
   }
 
   onEvent(event: TurnEvent): void {
@@ -83,6 +83,11 @@ export class SteeringHold implements Steering, SocketListener {
     else if (event.kind === "out-of-band") this.#readNotice(event);
     else if (event.kind === "preamble" && this.#inputs.hasAccepted) this.#awaitAdoption(event);
     else this.discard();
+  }
+
+  /** The error may have been the refusal of a steer, and then nothing more would come. */
+  onLateAnswer(): void {
+    if (!this.outcome && this.#inputs.hasUnanswered) this.discard();
   }
 
   onFailure(failure: TurnFailure): void {
@@ -98,19 +103,19 @@ export class SteeringHold implements Steering, SocketListener {
     }
     // The follow-up that this notice prompts must find the socket in the cache.
     this.#letGo()?.release();
-    this.#conclude(this.#inputs.isEmpty ? "failed" : "pending", [notice]);
+    this.#conclude(this.#inputs.isEmpty ? "failed" : "pending", notice);
   }
 
   #awaitAdoption(created: TurnEvent): void {
     this.#backlog.push(created);
     this.#socket.setPaused(true);
     this.#discardAfter(this.#timeouts.firstEventMs + this.#timeouts.queueMs);
-    this.#conclude("started", []);
+    this.#conclude("started");
   }
 
-  #conclude(outcome: Steering["outcome"], lastNotices: readonly TurnEvent[]): void {
+  #conclude(outcome: Steering["outcome"], lastNotice?: TurnEvent): void {
     this.outcome = outcome;
-    for (const notice of lastNotices) this.notices.next(notice);
+    if (lastNotice) this.notices.next(lastNotice);
     this.notices.complete();
   }
 
@@ -119,10 +124,10 @@ export class SteeringHold implements Steering, SocketListener {
     this.#timer = setTimeout(() => this.discard(), delayMs).unref();
   }
 
-  #letGo(): Lease | undefined {
-    const lease = this.#lease;
-    this.#lease = undefined;
+  #letGo(): Checkout | undefined {
+    const checkout = this.#checkout;
+    this.#checkout = undefined;
     clearTimeout(this.#timer);
-    return lease;
+    return checkout;
   }
 }

@@ -1,7 +1,17 @@
 import type { Socket } from "node:net";
-import { asFailure, type HeaderMap, type Route, TurnEvent, type TurnFailure, type UpstreamBody } from "@turnpike/core";
+import {
+  asFailure,
+  type HeaderMap,
+  type Route,
+  readUpstreamEvent,
+  type TurnEvent,
+  type TurnFailure,
+  type UpstreamBody,
+} from "@turnpike/core";
 import { WebSocket } from "ws";
 import { Heartbeat } from "./heartbeat.js";
+import { ignoreWriteErrors } from "./ignore-write-errors.js";
+import { LateAnswers } from "./late-answers.js";
 import { broken, illegalFrame } from "./socket-failures.js";
 import { Uploader } from "./uploader.js";
 import { replaceCompression } from "./ws-seam.js";
@@ -22,6 +32,8 @@ export interface SocketTerms {
 /** Whoever holds the socket: a turn, a steer that awaits its outcome, or the cache. */
 export interface SocketListener {
   onEvent(event: TurnEvent): void;
+  /** An error frame was dropped as the answer to a frame of an earlier response. It may have been meant otherwise. */
+  onLateAnswer?(): void;
   /** The socket is closed by now. `closeCode` is set when the upstream ended it. */
   onFailure(failure: TurnFailure, closeCode?: number): void;
 }
@@ -36,17 +48,19 @@ export class UpstreamSocket {
   readonly lastingHeaders: HeaderMap | undefined;
   /** The response that it last finished, and that the upstream therefore remembers. */
   lastResponseId: string | undefined;
+  readonly lateAnswers = new LateAnswers();
   readonly #ws: WebSocket;
   readonly #tcp: Socket;
   readonly #heartbeat: Heartbeat;
   readonly #uploader: Uploader;
   readonly #shrink: (() => void) | undefined;
-  readonly #openedAt = Date.now();
+  readonly #openedAt = performance.now();
   #listener: SocketListener | undefined;
 
   constructor(ws: WebSocket, tcp: Socket, terms: SocketTerms, headers: HeaderMap) {
     this.#ws = ws;
     this.#tcp = tcp;
+    ignoreWriteErrors(tcp);
     this.terms = terms;
     this.deflates = ws.extensions !== "";
     const advertised = Number(headers["x-codex-websocket-max-message-bytes"]);
@@ -59,19 +73,19 @@ export class UpstreamSocket {
       ping: () => ws.ping(),
       giveUp: () => this.fail(broken("did not answer a ping")),
     });
-    this.#uploader = new Uploader(ws, () => this.#heartbeat.excuse());
+    this.#uploader = new Uploader(ws, () => this.#heartbeat.forgetPing());
     ws.on("message", (bytes, isBinary) => this.#read(bytes as Buffer, isBinary));
     ws.on("error", (error) => this.fail(illegalFrame(error, terms.maxEventBytes)));
     ws.on("close", (code) => this.fail(broken(code === RESET ? "was reset" : `was closed with code ${code}`), code));
   }
 
   get ageMs(): number {
-    return Date.now() - this.#openedAt;
+    return performance.now() - this.#openedAt;
   }
 
   /** Whether a new turn could start on it. */
   get isReady(): boolean {
-    return this.#ws.readyState === WebSocket.OPEN && this.#uploader.isIdle && !this.#heartbeat.wasFrozen;
+    return this.#ws.readyState === WebSocket.OPEN && this.#uploader.isIdle;
   }
 
   wasDialledOn({ route, path, fingerprint, pingMs, maxEventBytes }: SocketTerms): boolean {
@@ -138,7 +152,9 @@ export class UpstreamSocket {
   #read(bytes: Buffer, isBinary: boolean): void {
     try {
       if (isBinary) throw illegalFrame(new Error("a binary frame"), this.terms.maxEventBytes);
-      this.deliver(TurnEvent.fromBytes(bytes));
+      const event = readUpstreamEvent(bytes);
+      if (event && this.lateAnswers.take(event)) this.#listener?.onLateAnswer?.();
+      else if (event) this.deliver(event);
     } catch (error) {
       this.fail(asFailure(error));
     }

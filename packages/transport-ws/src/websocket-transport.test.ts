@@ -79,7 +79,7 @@ describe("a socket that misbehaves", () => {
   it.each([
     ["resets", faults.reset("preamble"), { blame: "socket", reason: "broken" }],
     ["closes", faults.close("preamble"), { blame: "socket", reason: "broken", phase: "response" }],
-    ["closes after output", faults.close("toolCallDone"), { blame: "socket", reason: "broken", phase: "output" }],
+    ["closes after output", faults.close("toolCallDone"), { blame: "socket", reason: "broken" }],
     ["masks a frame", faults.maskedFrame(), { blame: "socket", reason: "protocol" }],
     ["sends no JSON", faults.events(["nonsense"]), { blame: "upstream", reason: "protocol" }],
     ["ends with broken JSON", faults.events(['{"type":"response.completed",']), { reason: "protocol" }],

@@ -60,12 +60,12 @@ function send(
     pingMs: timeouts.pingMs,
     maxEventBytes: limits.maxMessageBytes,
   };
-  const lease = sockets.lease(`${socketKeyOf(turn)}\n${account.id}`, terms);
+  const checkout = sockets.checkOut(`${socketKeyOf(turn)}\n${account.id}`, terms);
   // Until the request is on its way, however the turn ends, the socket is as good as it was.
   let isSent = false;
-  subscriber.add(() => isSent || lease.release());
+  subscriber.add(() => isSent || checkout.release());
 
-  const cached = lease.socket;
+  const cached = checkout.socket;
   record.note({
     socket: cached ? "reused" : "new",
     deflate: cached?.deflates ?? offersDeflate,
@@ -78,7 +78,7 @@ function send(
   const sendOn = (socket: UpstreamSocket): void => {
     if (subscriber.closed) return;
     isSent = body.byteLength <= socket.maxRequestBytes;
-    if (isSent) new Exchange(turn, subscriber, lease, socket, timeouts).send(body);
+    if (isSent) new Exchange(turn, subscriber, checkout, socket, timeouts).send(body);
     else subscriber.error(tooLarge(body.byteLength, socket.maxRequestBytes + 1));
   };
   if (cached) {
@@ -92,7 +92,7 @@ function send(
   subscriber.add(
     dialling.subscribe({
       next: ({ socket, headers }) => {
-        lease.socket = socket;
+        checkout.socket = socket;
         record.note({ deflate: socket.deflates, upstreamRequestId: headers["x-request-id"] });
         subscriber.next(TurnEvent.ofHeaders(headers));
         sendOn(socket);
@@ -104,8 +104,8 @@ function send(
 
 function adopt(turn: RoutedTurn, subscriber: Subscriber<TurnEvent>, { timeouts }: WebSocketTransportOptions): void {
   turn.record.note({ socket: "adopted" });
-  const { lease, socket, inputs, replay } = SteeringHold.handOver(turn.adopts);
+  const { checkout, socket, inputs, replay } = SteeringHold.handOver(turn.adopts);
   turn.record.note({ deflate: socket.deflates, credentials: socket.terms.fingerprint });
-  new Exchange(turn, subscriber, lease, socket, timeouts, inputs).endUpload();
+  new Exchange(turn, subscriber, checkout, socket, timeouts, inputs).endUpload();
   replay();
 }

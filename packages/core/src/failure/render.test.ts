@@ -72,10 +72,12 @@ describe("renderFailure", () => {
 
   it("passes on a failed response that is the request's fault, and no other", () => {
     const failed = (code) =>
-      TurnEvent.of({ type: "response.failed", response: { id: "resp_1", error: { code, message: "org-7" } } });
+      TurnEvent.of({ type: "response.failed", response: { id: "resp_1", error: { code, message: "Not for org-7." } } });
     const own = failed("context_length_exceeded");
-    expect(renderFailure(classifyEvent(own)).frame().bytes).toEqual(own.bytes);
-    expect(String(renderFailure(classifyEvent(failed("insufficient_quota"))).frame().bytes)).not.toContain("org-7");
+    expect(String(renderFailure(classifyEvent(own)).frame().bytes)).toBe(
+      String(own.bytes).replace("org-7", "[redacted]"),
+    );
+    expect(String(renderFailure(classifyEvent(failed("insufficient_quota"))).frame().bytes)).not.toContain("Not for");
   });
 
   it("answers an unexpected error with 500, without its text", () => {

@@ -3,6 +3,7 @@ import type { SharedMap, SharedMapOptions } from "./stores.js";
 
 interface Entry<Value> {
   readonly value: Value;
+  /** By the monotonic clock. */
   readonly expiresAt: number;
 }
 
@@ -14,7 +15,7 @@ export function memoryMap<Value>({ maxEntries }: SharedMapOptions = {}): SharedM
       ? new Map<string, Entry<Value>>()
       : new LRUCache<string, Entry<Value>>({ maxSize: maxEntries, sizeCalculation: () => 1 });
   const isLive = (key: string, { expiresAt }: Entry<Value>): boolean => {
-    if (expiresAt === Number.POSITIVE_INFINITY || expiresAt > Date.now()) return true;
+    if (expiresAt === Number.POSITIVE_INFINITY || expiresAt > performance.now()) return true;
     entries.delete(key);
     return false;
   };
@@ -24,7 +25,7 @@ export function memoryMap<Value>({ maxEntries }: SharedMapOptions = {}): SharedM
       return entry && isLive(key, entry) ? entry.value : undefined;
     },
     set: (key, value, ttlMs = Number.POSITIVE_INFINITY) =>
-      void entries.set(key, { value, expiresAt: Date.now() + ttlMs }),
+      void entries.set(key, { value, expiresAt: performance.now() + ttlMs }),
     delete: (key) => void entries.delete(key),
     entries: () =>
       [...entries.entries()].filter(([key, entry]) => isLive(key, entry)).map(([key, { value }]) => [key, value]),

@@ -13,10 +13,13 @@ export interface EventType {
   readonly kind: EventKind;
 }
 
+const HEARTBEAT = /^(\w+\.)?(keep[_-]?alive|heartbeat|ping)$/;
+
 const KINDS: readonly (readonly [EventKind, RegExp])[] = [
   ["preamble", /^response\.(created|queued|in_progress)$/],
   ["terminal", /^(error|response\.(completed|incomplete|failed|error|done))$/],
-  ["out-of-band", /^(keepalive|(codex\.)?response\.metadata|codex\.rate_limits|responsesapi\.websocket_timing)$/],
+  ["out-of-band", HEARTBEAT],
+  ["out-of-band", /^((codex\.)?response\.metadata|codex\.rate_limits|responsesapi\.websocket_timing)$/],
   ["out-of-band", /^response\.(steer\.(accepted|pending|failed)|inject\.(created|failed))$/],
   ["out-of-band", /^content_part_buffer\.(created|appended|deleted)$/],
 ];
@@ -36,6 +39,11 @@ let latest: Opening | undefined;
 
 export function kindOf(type: string): EventKind {
   return KINDS.find(([, pattern]) => pattern.test(type))?.[0] ?? "output";
+}
+
+/** Whether the event only says that the upstream is alive, in any of the names that upstreams and proxies give it. */
+export function isHeartbeat({ type, kind }: EventType): boolean {
+  return kind === "out-of-band" && HEARTBEAT.test(type);
 }
 
 /** Reads an event's type, and as little else as it can. @throws SyntaxError when there is none. */

@@ -42,7 +42,11 @@ export class PendingInputs {
     return this.#entries.some(({ state }) => state !== "sent");
   }
 
-  /** Whether the upstream owes no further word on any of them. */
+  get hasUnanswered(): boolean {
+    return this.#entries.some(({ state }) => state === "sent");
+  }
+
+  /** Whether the upstream will say nothing more about any of them. */
   get isSettled(): boolean {
     return this.#entries.every(({ state }) => state === "pending");
   }
@@ -74,7 +78,7 @@ export class PendingInputs {
     else entry.state = event.type === "response.steer.pending" ? "pending" : "accepted";
   }
 
-  /** Moves the frames that have had no answer yet to a ledger of their own. */
+  /** Moves the frames that have had no answer yet to a list of their own. */
   splitOffUnanswered(): PendingInputs {
     const unanswered = new PendingInputs();
     unanswered.#entries = this.#entries.filter(({ state }) => state === "sent");
@@ -82,7 +86,7 @@ export class PendingInputs {
     return unanswered;
   }
 
-  /** Empties the ledger into one `failed` event for each frame, so that no input is lost in silence. */
+  /** Empties the list into one `failed` event for each frame, so that no input is lost in silence. */
   handBack(): TurnEvent[] {
     return this.#entries
       .splice(0)

@@ -19,7 +19,7 @@ export interface Steering {
   /**
    * - `started`: a successor is running. A turn with `adopts` reads it.
    * - `pending`: the upstream puts the input before that of the next follow-up.
-   * - `failed`: nothing follows. Any input that was not used has been handed back.
+   * - `failed`: nothing follows. The endpoint hands back any input that was not used.
    */
   readonly outcome: "started" | "pending" | "failed" | undefined;
   /** Closes the socket, unless a turn has adopted it or it is back in the cache. */

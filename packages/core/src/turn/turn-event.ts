@@ -77,6 +77,11 @@ export class TurnEvent {
     return new TurnEvent(REPLY, "terminal", body);
   }
 
+  /** Whether the event ends a response that a later turn can follow. An incomplete one is such an ending too. */
+  get isAnswer(): boolean {
+    return this.type === "response.completed" || this.type === "response.incomplete";
+  }
+
   /** Set on a `HEADERS` event. */
   get headers(): HeaderMap | undefined {
     return this.#facts?.headers;

@@ -40,8 +40,8 @@ export class SocketTurn {
   #run: TurnRun | undefined;
   #controls: ReplaySubject<TurnRequest> | undefined;
   #controlCount = 0;
-  /** The input that the client is still owed a word about, wherever in the pipeline its frame got to. */
-  #owed: PendingInputs | undefined;
+  /** Steers and injects that have been neither used nor refused. What is left at the end is handed back here, and only here. */
+  #openInputs: PendingInputs | undefined;
   #notices: Subscription | undefined;
   #stopped = false;
 
@@ -80,8 +80,8 @@ export class SocketTurn {
     this.#lease.hold(this.#lease.size + bytes);
     this.#controlCount++;
     if (PendingInputs.takes(frame)) {
-      this.#owed ??= new PendingInputs();
-      this.#owed.add(frame);
+      this.#openInputs ??= new PendingInputs();
+      this.#openInputs.add(frame);
     }
     this.#controls?.next(frame);
   }
@@ -100,7 +100,9 @@ export class SocketTurn {
     const { connections, call, client, headers, connectionId } = this.#socket;
     this.#controls = new ReplaySubject<TurnRequest>();
     // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
-    const controls = this.#controls.pipe(filter((frame) => !PendingInputs.takes(frame) || !!this.#owed?.has(frame)));
+    const controls = this.#controls.pipe(
+      filter((frame) => !PendingInputs.takes(frame) || !!this.#openInputs?.has(frame)),
+    );
     const lane = this.lane.name;
     const turn = createTurn({ call, request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
     this.#controlCount = 0;
@@ -114,8 +116,8 @@ export class SocketTurn {
 
   #note(notice: TurnEvent, { adopts }: Turn): void {
     // A successor's `response.created` says that the accepted input has been used.
-    if (adopts && notice.type === "response.created") this.#owed = this.#owed?.splitOffUnanswered();
-    else this.#owed?.read(notice);
+    if (adopts && notice.type === "response.created") this.#openInputs = this.#openInputs?.splitOffUnanswered();
+    else this.#openInputs?.read(notice);
   }
 
   #afterTurn(turn: Turn): void {
@@ -133,7 +135,7 @@ export class SocketTurn {
   #follow(turn: Turn, steering: Steering): void {
     let hasSuccessor = false;
     const pass = (notice: TurnEvent): void => {
-      this.#owed?.read(notice);
+      this.#openInputs?.read(notice);
       forward(notice, turn, this.lane);
     };
     const notices = steering.notices.pipe(tap(pass)).subscribe({
@@ -152,7 +154,7 @@ export class SocketTurn {
   #end(steering: Steering | undefined): void {
     steering?.discard();
     // Pending input stays with the upstream, for the next follow-up.
-    const unused = steering?.outcome === "pending" ? this.#owed?.splitOffUnanswered() : this.#owed;
+    const unused = steering?.outcome === "pending" ? this.#openInputs?.splitOffUnanswered() : this.#openInputs;
     for (const notice of unused?.handBack() ?? []) this.lane.event(notice);
     this.#lease.release();
     this.#onDone?.();

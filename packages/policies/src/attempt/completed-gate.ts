@@ -19,6 +19,7 @@ import { Observable } from "rxjs";
  * - `error` and `response.failed` are classified and raised. A `response.failed` that is the request's own fault
  *   is passed on instead, since Codex acts on its code.
  * - `response.incomplete` is a real ending, and is passed on.
+ * - A response that completes with no output and no usage fails, once a turn, if another account can be asked.
  * - An empty or missing `output` is filled from the items that were streamed.
  *
  * Place it inside `noReplayAfterOutput`.
@@ -34,7 +35,9 @@ export function completedGate<T extends Turn = Turn>(): Policy<T> {
             if (event.type === "response.output_item.done") itemsDone.push(event);
             return subscriber.next(event);
           }
-          subscriber.next(judge(event, turn, itemsDone));
+          const ending = judge(event, turn, itemsDone);
+          if (isEmptyResponse(ending) && canAskAnother(turn)) throw emptyResponse();
+          subscriber.next(ending);
           subscriber.complete();
         },
         complete: () => {
@@ -48,12 +51,29 @@ export function completedGate<T extends Turn = Turn>(): Policy<T> {
 function judge(event: TurnEvent, turn: Turn, itemsDone: readonly TurnEvent[]): TurnEvent {
   if (event.type === REPLY || event.failure) return event;
   if (event.type === "response.done") return judge(namedByStatus(event), turn, itemsDone);
-  if (event.type === "response.completed" || event.type === "response.incomplete") return withOutput(event, itemsDone);
+  if (event.isAnswer) return withOutput(event, itemsDone);
   // To read a stored response that once failed is no failure.
   if (event.type === "response.failed" && turn.call.kind === "retrieve") return event;
   const failure = classifyEvent(event);
   if (failure.original && failure.reason === "refused") return renderFailure(failure).frame();
   throw failure;
+}
+
+/** A model that chose to say nothing still reports its usage. */
+function isEmptyResponse({ type, response, answeredLocally, steering }: TurnEvent): boolean {
+  if (type !== "response.completed" || answeredLocally || steering) return false;
+  return contentOf(response?.raw("output")).length === 0 && !response?.get("usage");
+}
+
+function canAskAnother(turn: Turn & { readonly canMove?: (() => boolean) | undefined }): boolean {
+  const { call, request, record } = turn;
+  if (call.kind !== "create" || request.isPrewarm || request.isBackground || !record.canSend) return false;
+  return !record.attempts.some(({ failure }) => failure?.reason === "empty_response") && turn.canMove?.() === true;
+}
+
+function emptyResponse(): TurnFailure {
+  const message = "The upstream completed the response with no output and no usage.";
+  return new TurnFailure({ blame: "upstream", phase: "response", reason: "empty_response", message });
 }
 
 /** Only pi knows `response.done`, which stands for any ending. */

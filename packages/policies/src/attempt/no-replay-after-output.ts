@@ -6,6 +6,7 @@ import {
   guardResend,
   type Handler,
   hasConversation,
+  isHeartbeat,
   type Policy,
   type RoutedTurn,
   relay,
@@ -15,6 +16,7 @@ import {
   type TurnRecord,
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
+import { isEmptyItem } from "./is-empty-item.js";
 
 const MAX_HELD_EVENTS = 16;
 
@@ -26,9 +28,10 @@ export interface NoReplayOptions {
 /**
  * Makes one attempt safe to replace until it has output, and impossible to repeat after that.
  *
- * It holds back the preamble, headers and out-of-band events until output or a terminal event, so the client never
- * sees an attempt that failed early. After 16 events or `holdMs` it lets go, so that the client can be kept alive;
- * that does not commit the turn, and a replay then shows a second `response.created`.
+ * It holds back the preamble, headers, out-of-band events and empty reasoning or message items until real output or a
+ * terminal event, so the client never sees an attempt that failed early. After 16 events or `holdMs` it passes them on,
+ * so that the client can be kept alive. That commits the turn only if an item is among them. If none is, a replay
+ * shows a second `response.created`.
  *
  * Place it around each transport, inside every policy that tries again. It counts the turn's sends.
  */
@@ -48,13 +51,22 @@ function attemptOnce<T extends Turn>(
   const { isBackground } = turn.request;
   // A client needs the id of a background response at once, to cancel it or come back to it.
   let held: TurnEvent[] | undefined = isBackground || record.committed ? undefined : [];
-  const letGo = (): void => {
+  const release = (): void => {
     const events = held ?? [];
     held = undefined;
     clearTimeout(timer);
+    // Before any of them goes out, since a rival attempt may have had its output meanwhile.
+    if (events.some(({ kind }) => kind === "output")) claimOutput(attempt, record);
     for (const event of events) subscriber.next(event);
   };
-  const timer = held && setTimeout(letGo, holdMs);
+  const releaseOnTime = (): void => {
+    try {
+      release();
+    } catch (failure) {
+      subscriber.error(failure);
+    }
+  };
+  const timer = held && setTimeout(releaseOnTime, holdMs);
   subscriber.add(() => {
     clearTimeout(timer);
     attempt.endedAt ??= record.now();
@@ -63,15 +75,16 @@ function attemptOnce<T extends Turn>(
   relay(next, turn, subscriber, {
     skipsDeltas: true,
     next: (event) => {
-      if (event.kind === "output" && attempt.outputAt === undefined) claimOutput(attempt, record);
+      if (held) {
+        // Nothing has reached the client that a heartbeat could keep alive.
+        if (isHeartbeat(event)) return;
+        if (!record.committed && held.length < MAX_HELD_EVENTS && canWait(event)) return void held.push(event);
+      }
+      if (event.kind === "output") claimOutput(attempt, record);
+      if (held) release();
       if (event.kind === "terminal") {
         attempt.ending = event;
         end(attempt, record, event.failure);
-      }
-      if (held) {
-        const canWait = event.kind === "preamble" || event.kind === "out-of-band";
-        if (canWait && !record.committed && held.length < MAX_HELD_EVENTS) return void held.push(event);
-        letGo();
       }
       subscriber.next(event);
     },
@@ -84,8 +97,13 @@ function attemptOnce<T extends Turn>(
   });
 }
 
+function canWait(event: TurnEvent): boolean {
+  return event.kind === "preamble" || event.kind === "out-of-band" || isEmptyItem(event);
+}
+
 /** A policy may race two attempts. Only the first to have output may show it. */
 function claimOutput(attempt: Attempt, record: TurnRecord): void {
+  if (attempt.outputAt !== undefined) return;
   if (record.attempts.some(({ outputAt }) => outputAt !== undefined)) {
     throw new TurnFailure({
       blame: "gateway",

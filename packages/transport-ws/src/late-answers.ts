@@ -1,0 +1,30 @@
+import { classifyEvent, type TurnEvent } from "@turnpike/core";
+
+/** An upstream that has not refused a frame by now never will. */
+const WINDOW_MS = 5000;
+
+/**
+ * A frame that crosses the end of its response may still be refused, with an error frame that names nothing.
+ * This tells such an error from those of the next response on the socket.
+ */
+export class LateAnswers {
+  #count = 0;
+  #expiresAt = 0;
+
+  /** Call it when a response ends with this many frames unanswered. */
+  expect(count: number): void {
+    if (count === 0) return;
+    this.#count = (performance.now() < this.#expiresAt ? this.#count : 0) + count;
+    this.#expiresAt = performance.now() + WINDOW_MS;
+  }
+
+  /** Whether the event is taken for the answer to one of those frames. */
+  take(event: TurnEvent): boolean {
+    if (this.#count === 0 || event.type !== "error" || performance.now() >= this.#expiresAt) return false;
+    const { blame, reason } = classifyEvent(event);
+    // These two are about a create's history, so they are the next response's own.
+    if (blame !== "client" || reason === "lost_parent" || reason === "rejected_reasoning") return false;
+    this.#count--;
+    return true;
+  }
+}
