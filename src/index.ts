@@ -14,6 +14,8 @@ export {
   createTurn,
   DEFAULT_LIMITS,
   DEFAULT_TIMEOUTS,
+  type Dialect,
+  type DialectRequest,
   type EventJson,
   type EventKind,
   forkTurn,
@@ -29,12 +31,15 @@ export {
   type PoolControl,
   type Prices,
   REPLY,
+  type ReplyOutput,
+  type ReplyWriter,
   type RoutedTurn,
   refusal,
   relay,
   renderFailure,
   type Stores,
   type Timeouts,
+  type Translation,
   type Turn,
   TurnEvent,
   TurnFailure,
@@ -45,6 +50,7 @@ export {
   upstreamBody,
   upstreamHeaders,
 } from "@turnpike/core";
+export { anthropicMessages, chatCompletions } from "@turnpike/dialects";
 export type { Authenticate, EndpointOptions } from "@turnpike/endpoints";
 export * from "@turnpike/policies";
 export {

@@ -66,6 +66,7 @@ export {
   type Timeouts,
 } from "./settings.js";
 export { settleWithin } from "./settle-within.js";
+export { TimeSlice } from "./time-slice.js";
 export type { Billing } from "./turn/billing.js";
 export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput, ROUTES } from "./turn/call.js";
 export { partsOf, withParts } from "./turn/chain-parts.js";

@@ -1,6 +1,6 @@
 import type { Config, ConfigInput, Env } from "@turnpike/config";
 import { ConfigError, checkTransports, parseConfig, throwIfAny } from "@turnpike/config";
-import type { Handler, Logger, Policy, RoutedTurn, Stores, Turn, TurnObserver } from "@turnpike/core";
+import type { Dialect, Handler, Logger, Policy, RoutedTurn, Stores, Turn, TurnObserver } from "@turnpike/core";
 import type { Authenticate } from "@turnpike/endpoints";
 import type { SelectionStrategy } from "@turnpike/policies";
 import type { PipelineParts } from "./pipeline-parts.js";
@@ -33,6 +33,8 @@ export interface HostOptions extends Extensions {
   readonly pipeline?: (parts: PipelineParts) => Handler;
   /** Is asked about a caller whose key is none of the gateway's own. */
   readonly authenticate?: Authenticate;
+  /** More APIs to serve over HTTP. They are asked before the built-in ones, and a reload does not change them. */
+  readonly dialects?: readonly Dialect[];
   /** Default: JSON lines on stdout. */
   readonly logger?: Logger;
   /** The host closes the stores that it gives. Default: SQLite under `stateDir` if that is given, else memory. */
@@ -62,6 +64,7 @@ export function checkOptions(options: GatewayOptions): CheckedOptions {
     close,
     pipeline,
     authenticate,
+    dialects,
     logger,
     stores,
     baseDir,

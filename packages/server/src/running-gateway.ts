@@ -1,6 +1,7 @@
 import { createNetwork } from "@turnpike/accounts";
 import { limitsOf, timeoutsOf } from "@turnpike/config";
 import { type Client, type Logger, type PoolControl, type Readiness, refusal, type Stores } from "@turnpike/core";
+import { anthropicMessages, chatCompletions } from "@turnpike/dialects";
 import { type Caller, createEndpoints, type EndpointSettings, type Endpoints } from "@turnpike/endpoints";
 import {
   type Admin,
@@ -77,6 +78,7 @@ export class RunningGateway {
     this.endpoints = createEndpoints({
       handler: this.handler,
       authenticate: (caller) => this.#authenticate(caller),
+      dialects: [...(options.host.dialects ?? []), chatCompletions, anthropicMessages],
       settings: (): EndpointSettings => this.#active.settings,
       logger,
     });
