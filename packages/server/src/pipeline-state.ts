@@ -3,6 +3,7 @@ import {
   AccountPool,
   DELETED_RESPONSES_MAP,
   History,
+  OutputIndex,
   pollQuota,
   RetryBudget,
   RouteMemory,
@@ -16,6 +17,7 @@ export interface PipelineState {
   readonly logger: Logger;
   readonly pool: AccountPool;
   readonly history: History;
+  readonly outputs: OutputIndex;
   readonly routes: RouteMemory;
   readonly retryBudget: RetryBudget;
   readonly turnStates: SharedMap<true>;
@@ -38,16 +40,19 @@ export function createPipelineState({ stores, logger, pollMs }: PipelineStateOpt
     store: stores.history,
     deleted: stores.map("deleted-responses", DELETED_RESPONSES_MAP),
   });
+  const outputs = new OutputIndex();
   return {
     stores,
     logger,
     pool,
     history,
+    outputs,
     routes: new RouteMemory(),
     retryBudget: new RetryBudget(),
     turnStates: stores.map("turn-state", TURN_STATE_MAP),
     configure({ accounts, strategy, restAtPercent, limits }) {
       pool.configure({ accounts, strategy, restAtPercent });
+      outputs.configure(limits.maxHistoryBytes);
       history.maxBytes = limits.maxHistoryBytes;
     },
     close: pollQuota(pool, logger, pollMs),
