@@ -55,9 +55,21 @@ const valkey = obtain({
   program: "valkey-server",
   spec: "valkey-server=9.1",
 });
+const kubectl = obtain({
+  variable: "TURNPIKE_KUBECTL",
+  folder: "node_modules/.kubectl",
+  program: "kubectl",
+  spec: "kubernetes-client",
+});
+const compose = obtain({
+  variable: "TURNPIKE_COMPOSE",
+  folder: "node_modules/.compose",
+  program: "docker-compose",
+  spec: "docker-compose",
+});
 installClients(node24);
 // Node cannot be pinned, so the code that uses private parts of it, or of ws, is tested on both versions.
 if (process.argv.length === 2) run(node24, ["node_modules/vitest/vitest.mjs", "run", ...SEAM_TESTS]);
 run("vitest", ["run", "--config", "system/vitest.config.ts", ...process.argv.slice(2)], {
-  env: { TURNPIKE_NODE24: node24, TURNPIKE_VALKEY: valkey },
+  env: { TURNPIKE_NODE24: node24, TURNPIKE_VALKEY: valkey, TURNPIKE_KUBECTL: kubectl, TURNPIKE_COMPOSE: compose },
 });

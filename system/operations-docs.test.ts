@@ -4,11 +4,10 @@ import { join } from "node:path";
 import { DEFAULT_LIMITS, DEFAULT_TIMEOUTS } from "@turnpike/core";
 import { createGate, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
-import { parse } from "yaml";
 import { DEFAULT_ADDRESS, urlOf } from "../packages/cli/src/address.js";
 import { codeBlocksIn } from "../test/support/code-blocks.js";
 import { accessTo } from "../test/support/gateway-access.js";
-import { ADMIN_KEY, accountsOn, scratchDir, spawnGateway, startMock, writeConfig } from "../test/support/index.js";
+import { accountsOn, scratchDir, spawnGateway, startMock, writeConfig } from "../test/support/index.js";
 import { freePort } from "./support/free-port.js";
 import { startNginx } from "./support/nginx.js";
 import { startPool } from "./support/pool.js";
@@ -19,10 +18,10 @@ const blockIn = (language) =>
   codeBlocksIn(join(ROOT, "docs/operations.md")).find((block) => block.language === language).code;
 
 /** Runs a `turnpike serve` command line, with a config for the mock in place of the one under /etc. */
-async function serveAs([program, command, ...args], config = {}) {
+async function serveAs([program, command, ...args]) {
   expect(`${program} ${command}`).toMatch(/(^|\/)turnpike serve$/);
   const mock = await startMock();
-  const file = writeConfig(scratchDir(), { accounts: accountsOn(mock, ["a"]), ...config });
+  const file = writeConfig(scratchDir(), { accounts: accountsOn(mock, ["a"]) });
   const gateway = await spawnGateway({ args: args.map((word) => word.replace(/^\/etc\/.*\.yaml$/, file)) });
   return { gateway, a: mock.account("a") };
 }
@@ -91,37 +90,5 @@ describe("the systemd unit", () => {
 
   it("waits longer than the default drain", () => {
     expect(setting("TimeoutStopSec") * 1000).toBeGreaterThan(DEFAULT_TIMEOUTS.drainMs);
-  });
-});
-
-describe("the Kubernetes block", () => {
-  const pod = parse(blockIn("yaml"));
-  const [{ command, livenessProbe, readinessProbe, lifecycle }] = pod.containers;
-  const probes = [livenessProbe.httpGet, readinessProbe.httpGet];
-
-  it("starts a gateway that is live and ready, and only live while it drains", async () => {
-    const { gateway, a } = await serveAs(command, { admin: { key: ADMIN_KEY, listen: "127.0.0.1:0" } });
-    const statuses = () => Promise.all(probes.map(async ({ path }) => (await fetch(gateway.origin + path)).status));
-    expect(await statuses()).toEqual([200, 200]);
-
-    const gate = createGate();
-    a.once(faults.hold(gate));
-    const turn = (await gateway.connect()).start(HI);
-    await gate.reached;
-    const exited = gateway.stop();
-    await waitFor(async () => (await statuses()).includes(503));
-    expect(await statuses()).toEqual([200, 503]);
-    gate.release();
-    expect((await turn.result).text).toBe("Hello from a.");
-    expect(await exited).toBe(0);
-  });
-
-  it("probes the default port", () => {
-    expect(probes.map(({ port }) => port)).toEqual([DEFAULT_ADDRESS.port, DEFAULT_ADDRESS.port]);
-  });
-
-  it("has a grace period that covers its pause and the default drain", () => {
-    const afterPauseSeconds = pod.terminationGracePeriodSeconds - lifecycle.preStop.sleep.seconds;
-    expect(afterPauseSeconds * 1000).toBeGreaterThan(DEFAULT_TIMEOUTS.drainMs);
   });
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { codeBlocksIn } from "../test/support/code-blocks.js";
 import { accountsOn, scratchDir, startMock, writeConfig } from "../test/support/index.js";
-import { addLibrary, distribute, install } from "./support/distribution.js";
+import { distribute, install, runInProject } from "./support/distribution.js";
 import { cleanEnvironment, ROOT, runProgram } from "./support/programs.js";
 import { serveInstalled } from "./support/serve-installed.js";
 
@@ -14,7 +14,7 @@ let command: string;
 
 beforeAll(async () => {
   ({ project, command } = await install((await distribute(folder)).tarball, folder, { global: false }));
-  await addLibrary(project, "effect@4");
+  await runInProject(project, "npm", "install", "--no-audit", "effect@4");
 });
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 

@@ -48,3 +48,17 @@ jobs:
           cache: npm
       - run: npm ci --no-audit --no-fund
       - run: npm test
+
+  image:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    env:
+      OPENAI_API_KEY: no-turn-is-sent
+      TURNPIKE_CLIENT_KEY: client-key-for-this-job
+      TURNPIKE_ADMIN_KEY: admin-key-for-this-job
+      VALKEY_PASSWORD: password-for-this-job
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker compose --file deploy/compose.yaml up --build --wait
+      - run: curl --fail --retry 10 http://127.0.0.1:8080/readyz
+      - run: docker run --rm --network none turnpike demo

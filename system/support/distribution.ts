@@ -25,7 +25,7 @@ export interface Installation {
 }
 
 /** Keeps the developer's registry settings, but not what npm tells its scripts about this checkout. */
-async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
+export async function runInProject(cwd: string, program: string, ...args: string[]): Promise<string> {
   const { npm_config_local_prefix: _, PATH = "", ...env } = process.env;
   const ownTools = PATH.split(":").filter((folder) => !folder.startsWith(join(ROOT, "node_modules")));
   // A global install from git makes npm warn once for each file that it was unpacking.
@@ -36,22 +36,26 @@ async function run(cwd: string, program: string, ...args: string[]): Promise<str
 /** Commits the working tree, as it is now, to a new repository under `folder`, and packs that as the README says. */
 export async function distribute(folder: string): Promise<Distribution> {
   const source = join(folder, "source");
-  const files = await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  const files = await runInProject(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
   for (const file of files.split("\0")) {
     if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(source, file));
   }
-  await run(source, "git", "init");
-  await run(source, "git", "add", ".");
+  await runInProject(source, "git", "init");
+  await runInProject(source, "git", "add", ".");
   const settings = ["user.name=Test", "user.email=test@localhost", "commit.gpgsign=false"];
-  await run(source, "git", ...settings.flatMap((setting) => ["-c", setting]), "commit", "--message", "Snapshot");
+  await runInProject(
+    source,
+    "git",
+    ...settings.flatMap((setting) => ["-c", setting]),
+    "commit",
+    "--message",
+    "Snapshot",
+  );
 
-  await run(source, "npm", ...CI, "--no-audit");
-  await run(source, "npm", ...PACK);
+  await runInProject(source, "npm", ...CI, "--no-audit");
+  await runInProject(source, "npm", ...PACK);
   return { tarball: join(source, INSTALL.at(-1) ?? ""), git: `git+${pathToFileURL(source)}` };
 }
-
-export const addLibrary = (project: string, spec: string): Promise<string> =>
-  run(project, "npm", "install", "--no-audit", spec);
 
 /** Installs under `folder`, either as the README says but with a prefix of its own, or as a dependency of a copy of system/consumer. */
 export async function install(spec: string, folder: string, { global }: { global: boolean }): Promise<Installation> {
@@ -59,11 +63,11 @@ export async function install(spec: string, folder: string, { global }: { global
   cpSync(join(ROOT, "system/consumer"), project, { recursive: true });
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
   const command = global ? [...INSTALL.slice(0, -1), "--prefix", prefix] : ["install"];
-  await run(project, "npm", ...command, "--no-audit", spec);
+  await runInProject(project, "npm", ...command, "--no-audit", spec);
 
   const modules = join(project, "node_modules");
   if (!global) return { project, command: join(modules, ".bin/turnpike") };
-  await run(project, "npm", "install", "--no-audit", "@types/node@20");
+  await runInProject(project, "npm", "install", "--no-audit", "@types/node@20");
   // What `npm link turnpike` does.
   symlinkSync(join(prefix, "lib/node_modules/turnpike"), join(modules, "turnpike"));
   return { project, command: join(prefix, "bin/turnpike") };
