@@ -2,10 +2,18 @@ import { CORE_ROWS } from "./core.js";
 import { FAIR_QUEUE_ROW } from "./fair-queue.js";
 import { FEATURE_ROWS } from "./features.js";
 import { LINK_ROWS } from "./link.js";
+import { OVERLOAD_ROWS } from "./overload.js";
 import type { Row } from "./row.js";
 import { SCALE_ROWS } from "./scale.js";
 
-export const ROWS: readonly Row[] = [...CORE_ROWS, ...LINK_ROWS, ...FEATURE_ROWS, ...SCALE_ROWS, FAIR_QUEUE_ROW];
+export const ROWS: readonly Row[] = [
+  ...CORE_ROWS,
+  ...LINK_ROWS,
+  ...FEATURE_ROWS,
+  ...SCALE_ROWS,
+  ...OVERLOAD_ROWS,
+  FAIR_QUEUE_ROW,
+];
 
 /** A name is a section, a row's id, or the first words of ids: `agent` means `agent-ws` and `agent-sse`. */
 export function chooseRows(names: readonly string[] | undefined): readonly Row[] {

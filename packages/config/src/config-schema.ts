@@ -102,6 +102,10 @@ export const ConfigSchema = Schema.Struct({
     Schema.Struct({ retention: optional(Period, "How long each turn's row is kept, or forever. Default: 90d.") }),
     "The record of turns. Daily totals are kept for good.",
   ),
+  shedOverload: optional(
+    Flag,
+    "Whether new turns get 503 when the process cannot keep up. Default: true in turnpike serve, false in a library's host.",
+  ),
   log: optional(
     Schema.Struct({ level: optional(oneOf("info", "warn", "error", "silent"), "Default: info, with a line a turn.") }),
     "JSON lines on stdout.",

@@ -99,6 +99,7 @@ export {
   type Charge,
   type FailureSummary,
   isUnpriced,
+  type RefusalSummary,
   summarizeAttempt,
   summarizeFailure,
   summarizeModel,

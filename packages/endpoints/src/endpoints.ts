@@ -5,7 +5,9 @@ import { fetchAs } from "./fetch.js";
 import { declineUpgrade } from "./http/decline-upgrade.js";
 import { HttpCall } from "./http/http-call.js";
 import { Connections } from "./limits/connections.js";
+import { noteRefusal } from "./note-refusal.js";
 import type { EndpointOptions } from "./options.js";
+import { LoadShedder } from "./overload/load-shedder.js";
 import { serveUpgrade } from "./socket/upgrade.js";
 
 export interface EndpointStats {
@@ -14,6 +16,13 @@ export interface EndpointStats {
   readonly runningTurns: number;
   /** Of requests that are being read, waiting or running. */
   readonly inFlightBytes: number;
+}
+
+export interface OverloadStatus {
+  /** True while new turns are refused because the process cannot keep up. */
+  readonly overloaded: boolean;
+  /** Turns that wait for a saturated process to start them. */
+  readonly queuedTurns: number;
 }
 
 export interface Endpoints {
@@ -26,6 +35,7 @@ export interface Endpoints {
   /** True from the moment that `close` is called. */
   readonly draining: boolean;
   stats(): EndpointStats;
+  overload(): OverloadStatus;
   /**
    * Refuses new turns with 503, closes idle sockets, and gives running turns `timeouts.drainMs` before it fails them.
    * Resolves when no connection is left. The host closes its own server.
@@ -41,10 +51,22 @@ export interface Endpoints {
  * createServer(endpoints.handleRequest).on("upgrade", endpoints.handleUpgrade).listen(8080, "127.0.0.1");
  */
 export function createEndpoints(options: EndpointOptions): Endpoints {
-  const connections = new Connections(options);
+  const connections: Connections = new Connections({
+    ...options,
+    handler: (turn) =>
+      connections.options.settings().shedOverload ? shedder.run(options.handler, turn) : options.handler(turn),
+  });
+  const shedder = new LoadShedder({
+    logger: connections.options.logger,
+    onRefused: (failure, turn) => noteRefusal(connections, failure, turn),
+  });
   return {
-    handleRequest: (request, response) => void new HttpCall(connections, request, response).serve(),
+    handleRequest(request, response) {
+      shedder.noteRequestOn(request.socket);
+      void new HttpCall(connections, request, response).serve();
+    },
     handleUpgrade(request, socket, head) {
+      shedder.noteRequestOn(socket);
       if (!declineUpgrade(request, socket, head)) void serveUpgrade(connections, request, socket, head);
     },
     fetch: (client) => fetchAs(client, connections),
@@ -55,6 +77,7 @@ export function createEndpoints(options: EndpointOptions): Endpoints {
       const { runningTurns, inFlightBytes } = connections;
       return { connections: connections.count, runningTurns, inFlightBytes };
     },
+    overload: () => ({ overloaded: shedder.isOverloaded, queuedTurns: shedder.queuedTurns }),
     close: () => connections.drain(),
   };
 }

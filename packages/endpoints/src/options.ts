@@ -8,6 +8,7 @@ import {
   type Limits,
   type Logger,
   type Timeouts,
+  type TurnObserver,
 } from "@turnpike/core";
 import { type Authenticate, identify } from "./authenticate.js";
 
@@ -16,12 +17,15 @@ export interface EndpointSettings {
   readonly limits: Limits;
   /** The browser origins that may call, such as `https://app.example.com`. Any other is refused. */
   readonly origins: readonly string[];
+  /** Whether new turns get 503 when the process cannot keep up. Default: they do not. */
+  readonly shedOverload?: boolean | undefined;
+  /** They hear of each refusal that the handler does not see. */
+  readonly observers?: readonly Pick<TurnObserver, "refused">[] | undefined;
 }
 
-interface PartialSettings {
+interface PartialSettings extends Partial<Omit<EndpointSettings, "timeouts" | "limits">> {
   readonly timeouts?: Partial<Timeouts>;
   readonly limits?: Partial<Limits>;
-  readonly origins?: readonly string[];
 }
 
 export interface EndpointOptions {
@@ -46,6 +50,7 @@ export function withDefaults(options: EndpointOptions): FullOptions {
   const given = { handler, authenticate };
   if (typeof settings === "function") return { ...given, settings, dialects, logger };
   const fixed = {
+    ...settings,
     timeouts: { ...DEFAULT_TIMEOUTS, ...settings.timeouts },
     limits: { ...DEFAULT_LIMITS, ...settings.limits },
     origins: settings.origins ?? [],

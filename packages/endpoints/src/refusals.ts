@@ -13,6 +13,10 @@ export function tooManyConnections(): TurnFailure {
   return refusal(503, "too_many_connections", "The gateway has too many open connections. Try again shortly.");
 }
 
+export function overloaded(): TurnFailure {
+  return refusal(503, "gateway_overloaded", "The gateway has more turns than it can serve. Try again shortly.");
+}
+
 export function uploadTooSlow(timeoutMs: number): TurnFailure {
   return refusal(408, "upload_timeout", `The request did not arrive within ${timeoutMs} ms. Send it again.`);
 }

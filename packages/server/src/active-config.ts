@@ -71,7 +71,8 @@ export function createActiveConfig(options: CheckedOptions, services: Services, 
   for (const { client } of services.keyring.list()) {
     for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
   }
-  const settings = { timeouts, limits, origins: config.origins ?? [] };
+  const { origins = [], shedOverload } = config;
+  const settings = { timeouts, limits, origins, shedOverload, observers: parts.observers };
   return {
     access: new Access(options, services.keyring),
     keys: new KeyManager(services.keyring, config),

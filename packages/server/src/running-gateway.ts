@@ -50,7 +50,13 @@ export class RunningGateway {
     this.pool = pool;
     this.metrics = createMetrics({
       pool,
-      gauges: () => ({ ...this.endpoints.stats(), cachedSockets: sockets.size, ...state.history.metrics() }),
+      gauges: () => ({
+        ...this.endpoints.stats(),
+        queuedTurns: this.endpoints.overload().queuedTurns,
+        overloaded: Number(this.endpoints.overload().overloaded),
+        cachedSockets: sockets.size,
+        ...state.history.metrics(),
+      }),
     });
     this.admin = createAdmin({
       pool,
@@ -59,6 +65,8 @@ export class RunningGateway {
       readiness: () => this.readiness(),
       keys: { control: () => this.#active.keys, usageOf: () => ({}), stores, logger },
     });
+    const turnLogger = logTurns(logger);
+    onClose(scope, () => turnLogger.flush());
     this.#services = {
       state,
       stores,
@@ -66,12 +74,7 @@ export class RunningGateway {
       sockets,
       keyring: new Keyring(stores),
       network,
-      observers: [
-        logTurns(logger),
-        this.metrics.observer,
-        this.admin.observer,
-        ...(config.tracing ? [traceTurns()] : []),
-      ],
+      observers: [turnLogger, this.metrics.observer, this.admin.observer, ...(config.tracing ? [traceTurns()] : [])],
       currentClient: (client): Client | undefined => this.#active.access.current(client),
     };
     this.#active = createActiveConfig(options, this.#services, turns);

@@ -27,6 +27,7 @@ export class RunningTurns {
       (observer): TurnObserver => ({
         started: (turn) => observer.started?.(turn),
         ended: (summary, turn) => this.#waitFor(observer.ended(summary, turn)),
+        refused: (refusal) => this.#waitFor(observer.refused?.(refusal)),
       }),
     );
     return [...awaited, { started: this.#begin, ended: this.#end }];

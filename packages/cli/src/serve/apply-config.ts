@@ -9,7 +9,8 @@ export async function applyConfig<Result>(
 ): Promise<Result> {
   const options = await loaded.checked({ logger });
   try {
-    return apply(options);
+    // The command has the process to itself. In a library's host, a busy event loop may be the host's own doing.
+    return apply({ ...options, config: { shedOverload: true, ...options.config } });
   } catch (error) {
     await options.host.close?.();
     throw loaded.locate(error);

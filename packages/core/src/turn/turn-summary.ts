@@ -78,11 +78,25 @@ export interface TurnSummary extends Charge {
   readonly estimated: boolean;
 }
 
+/** A request, upgrade or frame that the gateway refused before the pipeline saw it. */
+export interface RefusalSummary {
+  /** The request id that the caller was told. For a frame, that is its socket's. */
+  readonly id: string;
+  /** Unix milliseconds. */
+  readonly at: number;
+  readonly via: Turn["via"];
+  /** Not set until the caller has shown a valid key. */
+  readonly clientId: string | undefined;
+  readonly failure: FailureSummary;
+}
+
 /** Is told of every turn. It runs on the hot path, so it only notes things down. */
 export interface TurnObserver {
   started?(turn: Turn): void;
   /** Called exactly once for each turn, however it ends. */
   ended(summary: TurnSummary, turn: Turn): void;
+  /** Called in place of the other two for what never became a running turn. A flood of requests can call it often. */
+  refused?(refusal: RefusalSummary): void;
 }
 
 export function summarizeFailure({ blame, phase, reason, status, code, type, message }: TurnFailure): FailureSummary {

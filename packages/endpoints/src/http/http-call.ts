@@ -13,6 +13,7 @@ import { readBody } from "../body/read-body.js";
 import type { Connection, Connections } from "../limits/connections.js";
 import type { Lease } from "../limits/fair-limit.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
+import { noteRefusal } from "../note-refusal.js";
 import { shuttingDown } from "../refusals.js";
 import { routeCall } from "../routes.js";
 import { TurnRun } from "../turn-run.js";
@@ -117,6 +118,7 @@ export class HttpCall {
     if (failure.status === 405 && failure.headers) this.#reply.headers(failure.headers);
     // So that the client's next try is on a new connection, which may lead to another replica.
     if (this.#connections.draining) this.#reply.headers({ connection: "close" });
+    noteRefusal(this.#connections, failure, { id: this.#id, via: "http", client: this.#connection?.client });
     this.#reply.refuse(this.#connections.report(failure, this.#id));
   }
 

@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import { asFailure, type Client, refusal, type TurnFailure } from "@turnpike/core";
 import type { WebSocket } from "ws";
 import type { Connection, Connections } from "../limits/connections.js";
+import { noteRefusal } from "../note-refusal.js";
 import type { EndpointSettings } from "../options.js";
 import { Outbox } from "../outbox.js";
 import { tooLarge } from "../refusals.js";
@@ -140,6 +141,7 @@ export class ClientSocket implements Connection {
   #closeFor(failure: TurnFailure): void {
     // On a bare 1009 Codex moves to HTTP at once, where an error frame would have it try the socket again.
     if (failure.status !== 413) this.#lanes.refuse(failure);
+    else noteRefusal(this.#connections, failure, { id: this.id, via: "websocket", client: this.client });
     this.#close(CLOSE_CODES[failure.status ?? 0], failure.code);
     // `ws` would go on gathering the message while it waits for the client's close frame.
     this.#wire.removeAllListeners("data").resume().end();

@@ -1,4 +1,5 @@
 import { injectFailed, refusal, steerFailed, type TurnFailure, TurnRequest } from "@turnpike/core";
+import { noteRefusal } from "../note-refusal.js";
 import type { Outbox } from "../outbox.js";
 import { shuttingDown } from "../refusals.js";
 import { Lane } from "./lane.js";
@@ -50,7 +51,8 @@ export class Lanes {
   }
 
   refuse(error: unknown, lane: Lane = this.#unnamed): void {
-    const { connections, connectionId } = this.#socket;
+    const { connections, connectionId, client } = this.#socket;
+    noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
     lane.refuse(connections.report(error, connectionId), connectionId);
   }
 

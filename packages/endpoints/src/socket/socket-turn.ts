@@ -15,6 +15,7 @@ import { filter, ReplaySubject, type Subscription, tap } from "rxjs";
 import { forward } from "../forward.js";
 import type { Connections } from "../limits/connections.js";
 import type { Lease } from "../limits/fair-limit.js";
+import { noteRefusal } from "../note-refusal.js";
 import { TurnRun } from "../turn-run.js";
 import type { Lane } from "./lane.js";
 
@@ -161,7 +162,8 @@ export class SocketTurn {
   }
 
   #tell(error: unknown): void {
-    const { connections, connectionId } = this.#socket;
+    const { connections, connectionId, client } = this.#socket;
+    noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
     this.lane.refuse(connections.report(error, connectionId), connectionId);
   }
 }

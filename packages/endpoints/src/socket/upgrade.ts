@@ -1,9 +1,10 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
-import { allowedFromClient, newRequestId, type RenderedFailure, refusal } from "@turnpike/core";
+import { allowedFromClient, type Client, newRequestId, type RenderedFailure, refusal } from "@turnpike/core";
 import { type ServerOptions, WebSocketServer } from "ws";
 import type { Connections } from "../limits/connections.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
+import { noteRefusal } from "../note-refusal.js";
 import { shuttingDown } from "../refusals.js";
 import { routeUpgrade } from "../routes.js";
 import { ClientSocket } from "./client-socket.js";
@@ -34,13 +35,17 @@ export async function serveUpgrade(
 ): Promise<void> {
   const connectionId = newRequestId();
   const { headers } = request;
-  const refuse = (error: unknown): void => writeRefusal(wire, connections.report(error, connectionId), connectionId);
+  let client: Client | undefined;
+  const refuse = (error: unknown): void => {
+    noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
+    writeRefusal(wire, connections.report(error, connectionId), connectionId);
+  };
   wire.on("error", destroyOnError);
   try {
     if (!isLibrarysOrigin(headers)) connections.checkOrigin(headers);
     const call = routeUpgrade(request.url);
     if (connections.draining) throw shuttingDown();
-    const client = await connections.options.authenticate({ headers });
+    client = await connections.options.authenticate({ headers });
     if (wire.destroyed) return;
     noteAuthenticated(wire);
     const socket = new ClientSocket(wire, {

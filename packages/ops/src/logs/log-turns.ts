@@ -1,13 +1,30 @@
 import type { AttemptSummary, Logger, TurnObserver, TurnSummary } from "@turnpike/core";
+import { refusalOf } from "../refusal-codes.js";
 import { wasSaved } from "../was-saved.js";
+import { RefusalLogLimit } from "./refusal-log-limit.js";
 
-/** Logs one line when a turn ends: a warning if it failed through no fault of the client's, else `info`. */
-export function logTurns(logger: Logger): TurnObserver {
+export interface TurnLogger extends TurnObserver {
+  /** Writes the line for refusals that have had none yet. Call it before the process ends. */
+  flush(): void;
+}
+
+/**
+ * Logs one line when a turn ends: a warning if it failed through no fault of the client's, else `info`.
+ * Refusals get a line too, up to a bound.
+ */
+export function logTurns(logger: Logger): TurnLogger {
+  const limit = new RefusalLogLimit(logger);
   return {
     ended(summary) {
+      const refusal = refusalOf(summary);
+      if (refusal && !limit.allows(summary.id, refusal)) return;
       const level = summary.outcome === "failed" && summary.failure?.blame !== "client" ? "warn" : "info";
       logger[level]({ turn: turnFields(summary) }, "turn");
     },
+    refused({ id, via, clientId: client, failure }) {
+      if (limit.allows(id, failure)) logger.info({ refusal: { id, via, client, failure } }, "refusal");
+    },
+    flush: () => limit.flush(),
   };
 }
 

@@ -1,4 +1,11 @@
-import { isUnpriced, type TurnObserver, type TurnSummary } from "@turnpike/core";
+import {
+  type FailureSummary,
+  isUnpriced,
+  type RefusalSummary,
+  type TurnObserver,
+  type TurnSummary,
+} from "@turnpike/core";
+import { RefusalCodes, refusalOf } from "../refusal-codes.js";
 import { wasSaved } from "../was-saved.js";
 import { type Family, family } from "./family.js";
 import { Durations, Tally } from "./tallies.js";
@@ -9,6 +16,8 @@ const TOKEN_KINDS = ["input", "cached", "output", "reasoning"] as const;
 export class TurnMetrics implements TurnObserver {
   readonly #turns = new Tally();
   readonly #failures = new Tally();
+  readonly #refusals = new Tally();
+  readonly #refusalCodes = new RefusalCodes();
   readonly #attempts = new Tally();
   readonly #sends = new Tally();
   readonly #tokens = new Tally();
@@ -26,12 +35,15 @@ export class TurnMetrics implements TurnObserver {
       for (const via of ["websocket", "http"]) this.#turns.add(outcome, via, 0);
     }
     this.#failures.add("gateway", "internal", 0);
+    this.#refusals.add("503", "gateway_overloaded", 0);
   }
 
   ended(summary: TurnSummary): void {
     const { failure, tokens, accountId } = summary;
     this.#turns.add(summary.outcome, summary.via, 1);
     if (failure) this.#failures.add(failure.blame, failure.reason, 1);
+    const refusal = refusalOf(summary);
+    if (refusal) this.#countRefusal(refusal);
     if (wasSaved(summary)) this.#saved++;
     if (summary.estimated) this.#estimated++;
     this.#waitedMs += summary.waitedMs;
@@ -49,11 +61,21 @@ export class TurnMetrics implements TurnObserver {
     if (summary.firstOutputMs !== undefined) this.#firstOutput.add(summary.firstOutputMs);
   }
 
+  refused({ failure }: RefusalSummary): void {
+    this.#countRefusal(failure);
+  }
+
+  #countRefusal(failure: FailureSummary): void {
+    const status = failure.status ?? (failure.blame === "client" ? 400 : 500);
+    this.#refusals.add(String(status), this.#refusalCodes.of(failure), 1);
+  }
+
   families(): Family[] {
     return [
       family("turnpike_turns_total", "Turns that ended.", this.#turns.samples("outcome", "via")),
       family("turnpike_saved_turns_total", "Turns that were answered although an attempt failed.", this.#saved),
       family("turnpike_turn_failures_total", "Failures that clients saw.", this.#failures.samples("blame", "reason")),
+      family("turnpike_refusals_total", "What the gateway itself refused.", this.#refusals.samples("status", "code")),
       family("turnpike_attempts_total", "Attempts, by why they failed.", this.#attempts.samples("account", "reason")),
       family("turnpike_sends_total", "Request bodies that went upstream.", this.#sends.samples("socket", "body")),
       family("turnpike_tokens_total", "Tokens that were used.", this.#tokens.samples("account", "kind")),
