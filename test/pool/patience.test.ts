@@ -93,6 +93,17 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       expect((await ask({}, "s")).text).toBe("Hello from a.");
     });
 
+    it.each([
+      ["a rate limit", errors.rateLimited(1), /^aab?a$/],
+      ["a 500", errors.serverError(), /^aa[b-l]*a$/],
+    ])("gets back after %s, though eleven other accounts would refuse it", async (_name, error, expected) => {
+      const { a, ask, order } = await start({ accounts: [..."abcdefghijkl"] });
+      await ask({}, "s");
+      a.once(faults.error(error));
+      expect((await whileTimePasses(ask(compacted(a), "s"))).text).toBe("Hello from a.");
+      expect(order()).toMatch(expected);
+    });
+
     it("is told when its own account will be back, if that is too long to wait", async () => {
       const { a, ask } = await start();
       await ask({}, "s");

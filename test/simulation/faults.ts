@@ -41,4 +41,10 @@ export interface Fault {
 /** Refusals about the account, which use up none of a turn's sends. */
 export const ALWAYS_FREE: readonly unknown[] = ["briefLimit", "longLimit", "spent", "deactivated"];
 /** These count when they refuse an upgrade, or until the repair that follows them has ended. */
-export const MAYBE_FREE: readonly unknown[] = [...ALWAYS_FREE, "expiredToken", "forbidden", "noSuchModel"];
+export const MAYBE_FREE: readonly unknown[] = [
+  ...ALWAYS_FREE,
+  "expiredToken",
+  "forbidden",
+  "noSuchModel",
+  "rejectedReasoning",
+];

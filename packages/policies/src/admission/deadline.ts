@@ -13,7 +13,7 @@ import { Observable } from "rxjs";
 export interface DeadlineOptions {
   /** Counted from when the turn was made. Default: 60 minutes. */
   readonly turnMs?: number;
-  /** Tries at one turn, all causes counted. Default: 8. */
+  /** Tries at one turn, less refusals that are about an account. Default: 8. */
   readonly maxSends?: number;
 }
 

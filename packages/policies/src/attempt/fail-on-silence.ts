@@ -9,6 +9,9 @@ import {
 } from "@turnpike/core";
 import { Observable } from "rxjs";
 
+/** After a stall of the process, timers run before what has arrived meanwhile is read. It gets this long to be read. */
+const STALL_GRACE_MS = 250;
+
 type Stage = "upload" | "first event" | "stream";
 
 export interface SilenceOptions {
@@ -30,21 +33,24 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       // A stored response that is streamed again may be in the middle of a long silence.
       let stage: Stage = turn.call.kind === "retrieve" ? "stream" : "upload";
       let heardAt = performance.now();
+      let dueAt = 0;
       let timer: NodeJS.Timeout | undefined;
       // Without a pool to ask, the caller is taken to have somewhere else to go.
       const { canMove = () => true } = turn as Partial<RoutedTurn>;
       const wakeIn = (delayMs: number): void => {
         clearTimeout(timer);
         // Waking by the shorter limit means that no event has to touch the timer.
-        if (turn.call.streams) timer = setTimeout(check, Math.min(delayMs, firstEventMs, idleMs));
+        const ms = Math.min(delayMs, firstEventMs, idleMs);
+        dueAt = performance.now() + ms;
+        if (turn.call.streams) timer = setTimeout(check, ms);
       };
       const check = (): void => {
         const silentMs = turn.flow.paused ? 0 : performance.now() - heardAt;
         const isFirstEvent = stage === "first event";
         const limitMs = isFirstEvent && (silentMs < firstEventMs || canMove()) ? firstEventMs : idleMs;
         if (silentMs < limitMs) wakeIn(Math.ceil(limitMs - silentMs));
-        else
-          subscriber.error(silence(stage, limitMs, isFirstEvent && limitMs === firstEventMs ? "firstEvent" : "idle"));
+        else if (performance.now() - dueAt > STALL_GRACE_MS) wakeIn(STALL_GRACE_MS);
+        else subscriber.error(silence(stage, limitMs, limitMs === idleMs ? "idle" : "firstEvent"));
       };
       wakeIn(idleMs);
       subscriber.add(() => clearTimeout(timer));

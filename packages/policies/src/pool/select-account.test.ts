@@ -57,12 +57,24 @@ describe("waiting", () => {
     }));
 
   it("does not keep one model's turns behind those that wait out another's rate limit", () =>
-    withVirtualTime(() => {
+    withVirtualTime(async (time) => {
       const { send } = setUp([fakeAccount("a")], ({ request }) =>
         request.model === "x" ? limited(5000) : textResponse("hi"),
       );
       send({}, { model: "x" });
-      expect(send({}, { model: "y" }).types.at(-1)).toBe("response.completed");
+      const other = send({}, { model: "y" });
+      await time.advance(0);
+      expect(other.types.at(-1)).toBe("response.completed");
+    }));
+
+  it("lets a turn go to an account that is resumed, from behind one that cannot use it", () =>
+    withVirtualTime(async (time) => {
+      const { pool, send, order } = setUp([fakeAccount("a", { maxConcurrent: 1 }), fakeAccount("b")]);
+      pool.setPaused("b", true);
+      for (const placement of [{}, { only: named("a") }, {}]) send(placement);
+      pool.setPaused("b", false);
+      await time.advance(0);
+      expect(order()).toBe("ab");
     }));
 
   it("ends with 429 for a turn that one account limits again and again", () =>

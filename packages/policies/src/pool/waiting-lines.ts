@@ -58,7 +58,12 @@ export class WaitingLines {
 
   /** The pool itself has changed, so any turn may have somewhere else to go. */
   wakeAll(): void {
+    if (this.#joined.size === 0) return;
     for (const accountId of this.#byAccount.keys()) this.wake(accountId);
+    // A turn that only one account can serve may be first in line, ahead of others that could now leave.
+    queueMicrotask(() => {
+      for (const waiter of [...this.#joined.keys()]) if (this.#joined.has(waiter)) waiter.lookAgain();
+    });
   }
 
   #enter(waiter: Waiter, { accountId, line: name, ms = LOOK_AGAIN_MS }: Wait): Line {

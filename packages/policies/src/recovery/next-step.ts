@@ -1,11 +1,12 @@
 /**
  * Why a turn goes to an account, waits, backs off or stops. All of those rules are here.
- * `failure-costs.ts` says what each failure costs, and `final-failure.ts` words the stop for the client.
+ * `failure-costs.ts` says what each failure costs, `backoff.ts` how long a backoff is, and `final-failure.ts` how a stop is worded.
  */
-import { type Account, type Failover, isRefusal, type Reason, type Turn, type TurnFailure } from "@turnpike/core";
+import { type Account, type Failover, isRefusal, type Turn, type TurnFailure } from "@turnpike/core";
 import type { Availability } from "../pool/availability.js";
 import { choose, type SelectionStrategy } from "../pool/selection-strategy.js";
-import { costOf } from "./failure-costs.js";
+import { outageMs, retryAfterMsFor, startNextRound } from "./backoff.js";
+import { costOf, lacksData } from "./failure-costs.js";
 import * as stop from "./final-failure.js";
 
 /** A longer rate limit is answered with 429, so that the client can decide. */
@@ -14,13 +15,7 @@ const MAX_RATE_LIMIT_WAIT_MS = 10_000;
 const MAX_LIMITS_FROM_ONE_ACCOUNT = 8;
 /** One failure may be chance. After this many, the route's other accounts wait for the next round. */
 const MAX_FAILURES_OF_ONE_ROUTE = 2;
-const FIRST_BACKOFF_MS = 100;
-const BACKOFF_PER_TURN_MS = { least: 5000, most: 30_000 };
-/** An overload is of one model, so the client or a policy should soon get the chance to try another. */
-const OVERLOAD_BACKOFF_MS = 1500;
-const RETRY_AFTER_MS = { least: 1000, most: 20_000 };
-/** The request names something that one account has and another lacks. */
-const LACKS_DATA: ReadonlySet<Reason> = new Set(["rejected_reasoning", "unknown_reference"]);
+const USABLE_IN_ORDER: readonly Availability["state"][] = ["ready", "resting", "cooling"];
 
 /** The pool as one turn sees it, at this moment. */
 export interface PoolView {
@@ -45,7 +40,7 @@ export function isRecoverable(failure: TurnFailure, { record }: Turn, { movedFro
   if (failure.accountId === undefined || failure.phase === "admission" || failure.reason === "lost_parent")
     return false;
   // The gateway's own choice of account may be what got the request refused.
-  return LACKS_DATA.has(failure.reason) || movedFrom !== undefined;
+  return lacksData(failure) || movedFrom !== undefined;
 }
 
 /** Decides for a turn that has no account. `queueLeftMs` is how much longer it may wait for one. */
@@ -65,7 +60,8 @@ export function nextStep(turn: Turn, pool: PoolView, queueLeftMs: number): Step 
   const due = dueThisRound(hopeful, failover, pool);
 
   // 1. The account that has what the request needs, now or soon.
-  const needed = due.filter(({ account }) => account.id === neededAccountId(turn));
+  const neededId = neededAccountId(turn, pool);
+  const needed = due.filter(({ account }) => account.id === neededId);
   if (needed.some(isUsable)) return sendToBest(needed);
   if (needed.some(isWorthWaiting)) return waitFor(needed);
 
@@ -84,46 +80,18 @@ export function nextStep(turn: Turn, pool: PoolView, queueLeftMs: number): Step 
   return ms === undefined ? giveUp() : { do: "back off", ms };
 }
 
-/** Whether to abandon a slow attempt on `current` would gain anything. Its answer may still come, and a new one starts from nothing. */
+/** A slow attempt may still answer, so it is abandoned only for a healthy account that the turn has not tried. */
 export function hasBetterPlace(turn: Turn, current: Account, pool: PoolView): boolean {
   const { failover, record, request } = turn;
-  if (!failover || !record.canSend || request.isBackground || current.id === neededAccountId(turn)) return false;
+  if (!failover || !record.canSend || request.isBackground || current.id === neededAccountId(turn, pool)) return false;
+  const tried = countByAccount(failover.failures);
   return stillHopeful(turn, pool).some(
     ({ account, state, isReachable }) =>
-      (state === "ready" || state === "resting") &&
-      isReachable &&
-      account.id !== current.id &&
-      !hasFailedOn(account, failover),
+      (state === "ready" || state === "resting") && isReachable && account.id !== current.id && !tried.has(account.id),
   );
 }
 
-/**
- * Starts a round and gives the backoff before it, unless there is to be none. Backoff doubles, with jitter. It also grows
- * with the age of an outage, because clients count their tries: Codex gives up after thirty, however quick they were.
- */
-export function startNextRound(failover: Failover, outageMs: number): number | undefined {
-  // An account that named a limit is waited for within a round, so its refusal is no reason for another.
-  const faults = failover.failures
-    .slice(failover.roundStart)
-    .filter((failure) => failure.accountId === undefined || !costOf(failure).isFree);
-  const isOverloaded = faults.every(({ reason }) => reason === "overloaded");
-  const totalMs = clamp(outageMs / 2, BACKOFF_PER_TURN_MS);
-  const stretch = isOverloaded ? 1 : totalMs / BACKOFF_PER_TURN_MS.least;
-  const leftMs = (isOverloaded ? OVERLOAD_BACKOFF_MS : totalMs) - failover.backedOffMs;
-  // The budget protects the upstream, so tries that put no load on it are free.
-  const addsLoad = faults.some(({ reason, blame }) => reason !== "unreachable" && blame !== "gateway");
-  if (faults.length === 0 || leftMs <= 0) return undefined;
-  if (addsLoad && !failover.budget.withdraw()) return undefined;
-
-  const ceilingMs = FIRST_BACKOFF_MS * 2 ** failover.backoffs * stretch;
-  const ms = Math.min(ceilingMs * (0.5 + Math.random() / 2), leftMs);
-  failover.roundStart = failover.failures.length;
-  failover.backoffs++;
-  failover.backedOffMs += ms;
-  return ms;
-}
-
-/** The first choice, if `account` is on another kind of upstream or another host, and so may refuse what that would take. */
+/** The id of the turn's first choice, if `account` is of another kind or host and so may refuse what that would take. */
 export function movedFrom({ failover }: Turn, account: Account, pool: PoolView): string | undefined {
   const id = firstChoiceId(failover, pool);
   const first = pool.accounts.find((other) => other.account.id === id)?.account;
@@ -149,7 +117,7 @@ function finalFailure(
   const fault = failures.findLast(mayPass);
   const usable = hopeful.filter((account) => isUsable(account) || account.state === "full");
   if (fault && usable.length > 0) {
-    const retryAfterMs = Math.max(fault.retryAfterMs ?? 0, clamp(outageMs(usable, turn) / 2, RETRY_AFTER_MS));
+    const retryAfterMs = Math.max(fault.retryAfterMs ?? 0, retryAfterMsFor(outageMs(usable, turn)));
     const hasNoOtherPlace = turn.continuation?.isPinned() || (refusal && refusal.reason !== "forbidden");
     return stop.afterAttempts(
       fault.with({ retryAfterMs, reason: hasNoOtherPlace ? "unavailable" : fault.reason }),
@@ -198,7 +166,7 @@ function dueThisRound(
   );
 }
 
-/** Untried before tried, then ready before resting before cooling, then the session's own, and then as the strategy says. */
+/** Untried accounts first, then the healthiest, then the session's home, and then as the strategy says. */
 function best(turn: Turn, usable: readonly Availability[], { homeId, strategy }: PoolView): Account {
   const tried = countByAccount(turn.failover?.failures ?? []);
   const rankOf = ({ account, state }: Availability): number =>
@@ -210,8 +178,6 @@ function best(turn: Turn, usable: readonly Availability[], { homeId, strategy }:
   return (home ?? choose(candidates, turn, strategy)).account;
 }
 
-const USABLE_IN_ORDER: readonly Availability["state"][] = ["ready", "resting", "cooling"];
-
 function isUsable({ state }: Availability): boolean {
   return USABLE_IN_ORDER.includes(state);
 }
@@ -220,18 +186,14 @@ function isFreeSoon({ state, cooldownMs }: Availability): boolean {
   return state === "full" || (state === "rate_limited" && cooldownMs <= MAX_RATE_LIMIT_WAIT_MS);
 }
 
-/** A follow-up whose history is not at hand needs the account that holds its parent. */
-function neededAccountId({ placement, continuation }: Turn): string | undefined {
-  return continuation && !continuation.inFull() ? continuation.accountId : placement?.waitFor;
+/** The holder of a parent whose history is not at hand, the account that a policy names, or the one that a move left. */
+function neededAccountId({ placement, continuation, failover }: Turn, pool: PoolView): string | undefined {
+  if (continuation?.accountId !== undefined && !continuation.inFull()) return continuation.accountId;
+  return placement?.waitFor ?? (failover?.failures.some(lacksData) ? firstChoiceId(failover, pool) : undefined);
 }
 
 function firstChoiceId(failover: Failover | undefined, { homeId }: PoolView): string | undefined {
   return homeId ?? failover?.failures[0]?.accountId;
-}
-
-/** How long all of these accounts had been failing when the turn began. */
-function outageMs(accounts: readonly Availability[], { record }: Turn): number {
-  return Math.max(0, Math.min(...accounts.map(({ failingMs }) => failingMs)) - (record.now() - record.startedAt));
 }
 
 function mayPass(failure: TurnFailure): boolean {
@@ -242,20 +204,12 @@ function isLasting(failure: TurnFailure): boolean {
   return costOf(failure).retry === "never";
 }
 
-function isAboutTheRequest({ blame, reason }: TurnFailure): boolean {
-  return blame === "client" && !LACKS_DATA.has(reason);
-}
-
-function hasFailedOn({ id }: Account, { failures }: Failover): boolean {
-  return failures.some(({ accountId }) => accountId === id);
+function isAboutTheRequest(failure: TurnFailure): boolean {
+  return failure.blame === "client" && !lacksData(failure);
 }
 
 function countByAccount(failures: readonly TurnFailure[]): Map<string | undefined, number> {
   const counts = new Map<string | undefined, number>();
   for (const { accountId } of failures) counts.set(accountId, (counts.get(accountId) ?? 0) + 1);
   return counts;
-}
-
-function clamp(ms: number, { least, most }: { least: number; most: number }): number {
-  return Math.min(Math.max(ms, least), most);
 }

@@ -9,9 +9,10 @@ import {
   type TurnFailure,
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
+import { startNextRound } from "./backoff.js";
 import { costOf } from "./failure-costs.js";
 import { afterAttempts } from "./final-failure.js";
-import { isRecoverable, startNextRound } from "./next-step.js";
+import { isRecoverable } from "./next-step.js";
 import { RetryBudget } from "./retry-budget.js";
 
 export interface RecoveryOptions {
