@@ -152,6 +152,8 @@ describe.each(PAIRS)(`encrypted reasoning: ${PAIR_TITLE}`, (pair) => {
     expect(mock.requests.map(({ account, body }) => [account, body.input[0].type])).toEqual([
       ["a", "compaction"],
       ["a", "compaction"],
+      ["b", "compaction"],
+      ["b", "compaction"],
     ]);
   });
 });

@@ -34,6 +34,17 @@ describe("the list of models", () => {
     );
   });
 
+  it("has the aliases that are not patterns", async () => {
+    const models = [
+      { match: "fast", use: "x" },
+      { match: "claude-*", use: "x" },
+    ];
+    expect(await listed(await startGateway({ accounts: [serving("a", "openai", "x")], models }))).toEqual([
+      "fast",
+      "x",
+    ]);
+  });
+
   it("does without an account that fails or never answers", async () => {
     const gateway = await startGateway({ accounts: ["a", "b", serving("c", "openai", "z")] });
     gateway.a.always(faults.onCall("models", faults.error(errors.serverError())));

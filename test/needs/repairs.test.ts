@@ -1,7 +1,7 @@
 import { errors, faults, PAIRS, transcript, userMessage } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
 import { startGateway } from "../support/index.js";
-import { PAIR_TITLE } from "../support/pairs.js";
+import { accountsOf, PAIR_TITLE } from "../support/pairs.js";
 
 const login = (mock) => ({ id: "a", kind: "codex", mock });
 const thinks = (request) => ({ reasoning: "hm", text: `Hello from ${request.account}.` });
@@ -51,7 +51,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect([(await client.turn({ input: "hi" })).status, a.requests.length]).toEqual([400, 2]);
   });
 
-  it.each(["openai"])(
+  it.each(["openai", "azure"])(
     "moves a conversation to another %s account at the cost of one refusal, and keeps the reasoning made there",
     async (kind) => {
       const { a, b, client } = await start(
@@ -90,6 +90,26 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     const foreign = { type: "reasoning", summary: [], encrypted_content: "made elsewhere" };
     expect((await client.turn({ input: [foreign, ...output, userMessage("2")] })).text).toBe("Hello from a.");
     expect(transcript(a.requests.at(-1).context)).toEqual(["assistant: Hello from a.", "user: 2"]);
+  });
+
+  it("removes an id in another server's form, but not that of a hosted call", async () => {
+    const { a, client } = await start(["a"]);
+    const input = [
+      { ...userMessage("1"), id: "item_1" },
+      { type: "web_search_call", id: "ws_1" },
+    ];
+    expect((await client.turn({ input })).text).toBe("Hello from a.");
+    expect(a.requests[1].body.input.map(({ id }) => id)).toEqual([undefined, "ws_1"]);
+  });
+
+  it("tries another account when its own repair is what gets the request refused", async () => {
+    const { a, mock, client } = await start(["a", "b"]);
+    const message = "Missing required parameter: 'input[0].id'.";
+    a.always(faults.error({ status: 400, code: "missing_required_parameter", param: "input[0].id", message }));
+    const reasoning = { type: "reasoning", summary: [], encrypted_content: mock.account("b").encryptedContent };
+    expect((await client.turn({ input: [reasoning, userMessage("1")] })).text).toBe("Hello from b.");
+    expect(accountsOf(mock.requests)).toEqual(["a", "a", "b"]);
+    expect(transcript(mock.requests[2].context)).toEqual(["reasoning", "user: 1"]);
   });
 });
 

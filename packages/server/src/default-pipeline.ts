@@ -28,6 +28,7 @@ import {
   repair,
   replaceStaleSocket,
   restoreOutput,
+  routeByNeeds,
   scopeTurnState,
   selectAccount,
 } from "@turnpike/policies";
@@ -48,10 +49,11 @@ export function defaultPipeline(parts: PipelineParts): Handler {
     fallBackToModel(models),
     estimateTokenCount(),
     restoreOutput(state.outputs),
-    listModels(accounts),
+    listModels(accounts, models),
     deleteUnstoredResponses(history),
     ownStoredResponses(stores.owners),
     withHistory,
+    routeByNeeds({ accounts, locations: state.dataLocations }),
     recoverFirstFrame({ budget: state.retryBudget }),
   );
   const onEachAccount = compose(

@@ -1,6 +1,7 @@
 import type { Logger, SharedMap, Stores } from "@turnpike/core";
 import {
   AccountPool,
+  DATA_LOCATIONS_MAP,
   DELETED_RESPONSES_MAP,
   History,
   OutputIndex,
@@ -21,6 +22,7 @@ export interface PipelineState {
   readonly routes: RouteMemory;
   readonly retryBudget: RetryBudget;
   readonly turnStates: SharedMap<true>;
+  readonly dataLocations: SharedMap<string>;
   /** Puts a config's accounts and limits into effect. While a gateway builds a pipeline, this waits until that succeeds. */
   configure(parts: PipelineParts): void;
   /** Stops the usage poll. The stores are the caller's to close. */
@@ -50,6 +52,7 @@ export function createPipelineState({ stores, logger, pollMs }: PipelineStateOpt
     routes: new RouteMemory(),
     retryBudget: new RetryBudget(),
     turnStates: stores.map("turn-state", TURN_STATE_MAP),
+    dataLocations: stores.map("data-locations", DATA_LOCATIONS_MAP),
     configure({ accounts, strategy, restAtPercent, limits }) {
       pool.configure({ accounts, strategy, restAtPercent });
       outputs.configure(limits.maxHistoryBytes);

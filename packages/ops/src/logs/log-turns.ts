@@ -62,6 +62,7 @@ function attemptFields(attempt: AttemptSummary, { startedAt, durationMs }: TurnS
     deflate: attempt.deflate,
     body: attempt.body,
     bodyBytes: attempt.bodyBytes,
+    droppedFields: attempt.droppedFields,
     startMs: attempt.startedAt - startedAt,
     durationMs: (attempt.endedAt ?? startedAt + durationMs) - attempt.startedAt,
     upstreamRequestId: attempt.upstreamRequestId,

@@ -1,5 +1,6 @@
 import { type Account, CREATE, type Policy, refusal, TurnEvent, TurnRequest } from "@turnpike/core";
 import { defer, map, of } from "rxjs";
+import type { ModelRule } from "../models/model-rule.js";
 import { askAccounts } from "./ask-accounts.js";
 
 interface Model {
@@ -13,18 +14,18 @@ interface Catalogue {
 
 /**
  * Answers `/models` in the caller's shape, held to its key's list: Codex's `models` when it gives `client_version`, else
- * the SDK's `data`. The list joins the catalogues of the key's accounts and
- * the models that accounts name in the config.
- * Codex's entries carry settings that cannot be made up, so it gets only those that an upstream has in that shape.
- * `/models/{id}` is answered from the SDK's list, and also knows a name that an account maps to another.
+ * the SDK's `data`. It joins the catalogues of the key's accounts, the models that they name in the config, and the
+ * aliases in `rules`. Codex's entries carry settings that cannot be made up, so it gets only those that an upstream has
+ * in that shape. `/models/{id}` is answered from the SDK's list, and also knows a name that an account maps to another.
  */
-export function listModels(accounts: readonly Account[]): Policy {
+export function listModels(accounts: readonly Account[], rules: readonly ModelRule[] = []): Policy {
+  const aliases = rules.filter(({ match, use }) => use !== undefined && !match.includes("*")).map(({ match }) => match);
   const byPriority = accounts.toSorted((one, other) => one.priority - other.priority);
   return (next) => (turn) => {
     const { call, client } = turn;
     if (call.kind !== "models") return next(turn);
     const usable = byPriority.filter(({ id, disabled }) => !disabled && (client.accounts?.includes(id) ?? true));
-    const named = new Set(usable.flatMap(({ models }) => models ?? []));
+    const named = new Set([...usable.flatMap(({ models }) => models ?? []), ...aliases]);
     const open = usable.filter(({ models }) => !models);
     const { modelId } = call;
     if (modelId !== undefined && open.some((account) => renames(account, modelId))) named.add(modelId);

@@ -15,28 +15,22 @@ const DISPENSABLE: ReadonlySet<string> = new Set([
 /** The backend has at times refused empty instructions too, so these say as little as a sentence can. */
 const NEUTRAL_INSTRUCTIONS = "Follow the messages in the input.";
 
-/** The ChatGPT backend names the field only in its message. */
-const NAMED_IN_MESSAGE =
-  /^(?:(?:unknown|unsupported) parameter|unrecognized request argument supplied):? ['"`]?([\w.[\]]+)/i;
-
 /**
  * The field that an upstream does not take, or cannot do without. A bad value is something else: it is the client's
  * mistake, and says nothing about the next request.
  */
-export function refusedFieldOf({ blame, code, param, message }: TurnFailure): string | undefined {
+export function refusedFieldOf({ blame, reason, param, message }: TurnFailure): string | undefined {
   if (blame !== "client") return undefined;
-  if (param === "stream") return param;
-  if (/^instructions (are|is) required/i.test(message)) return "instructions";
-  const isAboutField = code === "unknown_parameter" || code === "unsupported_parameter";
-  return NAMED_IN_MESSAGE.exec(message)?.[1] ?? (isAboutField ? param : undefined);
+  if (reason === "rejected_field" || param === "stream") return param;
+  return /^instructions (are|is) required/i.test(message) ? "instructions" : undefined;
 }
 
 /** The turn as an account that refuses `field` takes it, if that leaves the answer the same. Else the turn itself. */
 export function adaptField(turn: RoutedTurn, field: string): RoutedTurn {
   const { request, call, via } = turn;
   if (field === "stream") {
-    const isGatewaysOwnWish = call.streams && via === "http" && request.get("stream") !== true;
-    return isGatewaysOwnWish ? { ...turn, call: { ...call, streams: false } } : turn;
+    const isStreamOptional = call.streams && via === "http" && request.get("stream") !== true;
+    return isStreamOptional ? { ...turn, call: { ...call, streams: false } } : turn;
   }
   if (field === "instructions" && !request.get(field)) {
     return { ...turn, request: request.with({ instructions: NEUTRAL_INSTRUCTIONS }) };
