@@ -62,7 +62,8 @@ export function answerTo({ plan, call }: SimTurn, { account }: Send, id: string)
     { type: "response.metadata", headers: { [TURN_STATE]: account.id } },
   ];
   if (plan.move === "prewarm") return events;
-  if (plan.answer === "longPreamble") for (let count = 0; count < 15; count++) events.push({ type: "keepalive" });
+  if (plan.answer === "longPreamble")
+    for (let count = 0; count < 15; count++) events.push({ type: "response.in_progress" });
   const done = (item: SimItem): EventJson => ({ type: "response.output_item.done", item });
   if (plan.answer === "reasoning")
     events.push(done({ type: "reasoning", text: `thought:${id}`, encrypted_content: "x" }));
