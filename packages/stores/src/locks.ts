@@ -13,7 +13,7 @@ export function queuedLocks(tryLock: TryLock): Locks {
   const lastInLine = new Map<string, Promise<unknown>>();
   return {
     run(name, work) {
-      const giveUpAt = Date.now() + MAX_WAIT_MS;
+      const giveUpAt = performance.now() + MAX_WAIT_MS;
       const result = (lastInLine.get(name) ?? Promise.resolve()).then(async () => {
         const release = await acquire(tryLock, name, giveUpAt);
         try {
@@ -35,7 +35,7 @@ async function acquire(tryLock: TryLock, name: string, giveUpAt: number): Promis
     const release = await tryLock(name);
     if (release) return release;
     await sleep(RETRY_MS);
-  } while (Date.now() < giveUpAt);
+  } while (performance.now() < giveUpAt);
   throw new Error(
     `Another process has held the lock "${name}" for ${MAX_WAIT_MS / 1000} s. Check whether it is stuck.`,
   );

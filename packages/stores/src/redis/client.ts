@@ -18,7 +18,7 @@ export function createRedisClient(url: string): Redis {
     connectTimeout: TIMEOUT_MS,
     disconnectTimeout: 100,
     retryStrategy: () => RECONNECT_MS,
-    // A handoff would swap the socket unseen, and news could be missed.
+    // A handoff would swap the socket unseen, and changes could be missed.
     maintNotifications: "disabled",
     protocol: 3,
   });

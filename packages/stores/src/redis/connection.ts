@@ -10,7 +10,7 @@ type Script = (keyCount: number, ...keysAndArguments: Argument[]) => Promise<unk
  * A stretch of time in which Redis answered every command and kept its data. The first failure ends it, and the next
  * connection catches up, so nothing here is retried or queued.
  */
-export class Connection {
+export class RedisConnection {
   readonly startedAt = performance.now();
   /** Names Redis's present data. It changes when Redis comes back empty or is flushed. */
   epoch: string | undefined;

@@ -5,18 +5,18 @@ export const SCRIPTS = {
    * ARGV: channel, space, now, most entries or 0; then for each entry its field, version, keep-until and JSON.
    */
   mergeEntries: `
-    local news = {}
+    local changes = {}
     for i = 5, #ARGV, 4 do
       local held = redis.call('HGET', KEYS[1], ARGV[i])
       if not held or string.match(held, '^%d+') < ARGV[i + 1] then
         redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1] .. ARGV[i + 3])
         redis.call('ZADD', KEYS[2], ARGV[i + 2], ARGV[i])
-        news[#news + 1] = ARGV[i + 3]
+        changes[#changes + 1] = ARGV[i + 3]
       end
     end
-    if #news == 0 then return end
+    if #changes == 0 then return end
     redis.call('SADD', KEYS[3], ARGV[2])
-    redis.call('PUBLISH', ARGV[1], '[' .. table.concat(news, ',') .. ']')
+    redis.call('PUBLISH', ARGV[1], '[' .. table.concat(changes, ',') .. ']')
 
     local surplus = redis.call('ZCOUNT', KEYS[2], 0, ARGV[3])
     if ARGV[4] ~= '0' then surplus = math.max(surplus, redis.call('ZCARD', KEYS[2]) - tonumber(ARGV[4])) end
@@ -40,14 +40,14 @@ export const SCRIPTS = {
     if held and tonumber(string.match(held, '^%d+')) > tonumber(ARGV[3]) then return held end
     redis.call('SET', KEYS[1], ARGV[1] .. ARGV[2], 'PXAT', ARGV[1])`,
 
-  /** KEYS: the index, then each total's sheet. ARGV: for each total its sheet's name, field, turns and JSON. */
+  /** KEYS: the index, then each total's bucket. ARGV: for each total its bucket's name, field, turns and JSON. */
   mergeTotals: `
     for i = 2, #KEYS do
-      local sheet, field, turns, json = unpack(ARGV, 4 * i - 7, 4 * i - 4)
+      local bucket, field, turns, json = unpack(ARGV, 4 * i - 7, 4 * i - 4)
       local added = tonumber(turns) - tonumber(string.match(redis.call('HGET', KEYS[i], field) or '0', '^%d+'))
       if added > 0 then
         redis.call('HSET', KEYS[i], field, turns .. json)
-        redis.call('HINCRBY', KEYS[1], sheet, added)
+        redis.call('HINCRBY', KEYS[1], bucket, added)
       end
     end`,
 
@@ -57,8 +57,8 @@ export const SCRIPTS = {
     redis.call('SET', KEYS[1], epoch)
     return epoch`,
 
-  /** KEYS: the lock, the epoch. ARGV: the holder's token, the lease, the epoch that the caller knows. */
-  holdLock: `
+  /** KEYS: the lock, the epoch. ARGV: the holder's token, the lock's lifetime, the epoch that the caller knows. */
+  takeLock: `
     if redis.call('GET', KEYS[2]) ~= ARGV[3] or (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
     redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
     return 1`,

@@ -1,8 +1,8 @@
 import { settleWithin } from "@turnpike/core";
 import { OWNER_TTL_MS, type OwnerArchive, type OwnerRecord } from "../owners.js";
 import type { OwnerTable } from "../sqlite/owner-table.js";
-import type { Argument, Connection } from "./connection.js";
-import type { Link } from "./link.js";
+import type { Argument, RedisConnection } from "./connection.js";
+import type { Reconnector } from "./reconnector.js";
 import { PREFIX, parseVersioned } from "./scripts.js";
 
 /** For each database, the expiry below which all its owners are in Redis. If Redis loses owners, it loses this too. */
@@ -17,22 +17,22 @@ const ownerKey = (responseId: string): string => `${PREFIX}owner:${responseId}`;
 
 /** The owners of stored responses in Redis, one key each. */
 export class SharedOwners implements OwnerArchive {
-  readonly #link: Link;
+  readonly #reconnector: Reconnector;
   readonly #table: OwnerTable;
-  #caughtUpOn: Connection | undefined;
+  #caughtUpOn: RedisConnection | undefined;
 
-  constructor(link: Link, table: OwnerTable) {
-    this.#link = link;
+  constructor(reconnector: Reconnector, table: OwnerTable) {
+    this.#reconnector = reconnector;
     this.#table = table;
   }
 
   save(records: readonly OwnerRecord[]): Promise<unknown> {
-    const saved = this.#link.attempt((connection) => write(connection, records));
+    const saved = this.#reconnector.attempt((connection) => write(connection, records));
     return settleWithin(SAVE_WAIT_MS, saved);
   }
 
   find(responseId: string): Promise<OwnerRecord | undefined> {
-    const found = this.#link.attempt(async (connection) => {
+    const found = this.#reconnector.attempt(async (connection) => {
       const stored = await connection.call((redis) => redis.get(ownerKey(responseId)));
       return stored === null ? undefined : parseRecord(responseId, stored);
     });
@@ -41,7 +41,7 @@ export class SharedOwners implements OwnerArchive {
 
   replace(record: OwnerRecord, seenExpiresAt: number): Promise<OwnerRecord | undefined> {
     const { responseId } = record;
-    return this.#link.attempt(async (connection) => {
+    return this.#reconnector.attempt(async (connection) => {
       const held = await connection.script(
         "replaceOwner",
         [ownerKey(responseId)],
@@ -51,20 +51,20 @@ export class SharedOwners implements OwnerArchive {
     });
   }
 
-  async catchUp(connection: Connection): Promise<void> {
+  async catchUp(connection: RedisConnection): Promise<void> {
     const mark = await connection.call((redis) => redis.hget(MARKS_KEY, this.#table.id ?? ""));
     for (const page of this.#table.pagesFrom(Math.max(Number(mark), Date.now()))) await write(connection, page);
     this.#caughtUpOn = connection;
   }
 
-  async advanceMark(connection: Connection): Promise<void> {
+  async advanceMark(connection: RedisConnection): Promise<void> {
     const { id } = this.#table;
     if (id === undefined || connection !== this.#caughtUpOn) return;
     await connection.call((redis) => redis.hset(MARKS_KEY, id, Date.now() + OWNER_TTL_MS - MARK_MARGIN_MS));
   }
 }
 
-function write(connection: Connection, records: readonly OwnerRecord[]): Promise<unknown> {
+function write(connection: RedisConnection, records: readonly OwnerRecord[]): Promise<unknown> {
   return connection.script(
     "mergeOwners",
     records.map(({ responseId }) => ownerKey(responseId)),

@@ -5,7 +5,7 @@ import { repeat } from "../repeat.js";
 import type { Replica } from "../replication/replica.js";
 import type { LocalState } from "../sqlite/local-state.js";
 import type { TotalsExchange } from "../usage/daily-usage.js";
-import { Link } from "./link.js";
+import { Reconnector } from "./reconnector.js";
 import { SharedEntries } from "./shared-entries.js";
 import { SharedLocks } from "./shared-locks.js";
 import { SharedOwners } from "./shared-owners.js";
@@ -36,14 +36,14 @@ export async function openSharedState(
   logger: Logger,
   onLoaded: () => void,
 ): Promise<SharedState> {
-  const link = new Link(url, logger);
-  const entries = new SharedEntries(link, replica);
-  const owners = new SharedOwners(link, local.owners);
-  const totals = new SharedTotals(link, local.totals);
-  const locks = new SharedLocks(link);
+  const reconnector = new Reconnector(url, logger);
+  const entries = new SharedEntries(reconnector, replica);
+  const owners = new SharedOwners(reconnector, local.owners);
+  const totals = new SharedTotals(reconnector, local.totals);
+  const locks = new SharedLocks(reconnector);
 
   const loaded = new Promise<boolean>((resolve) =>
-    link.start({
+    reconnector.start({
       async catchUp(connection) {
         await locks.renew(connection);
         await entries.catchUp(connection, () => {
@@ -63,14 +63,14 @@ export async function openSharedState(
   const stopCopying = repeat(COPY_TOTALS_EVERY_MS, () => totals.fetch());
 
   async function sendEntries(): Promise<boolean> {
-    const sent = entries.outbox.flush().then(() => link.connection !== undefined);
+    const sent = entries.writes.flush().then(() => reconnector.connection !== undefined);
     return (await settleWithin(SEND_WAIT_MS, sent)) ?? false;
   }
 
   async function close(): Promise<void> {
     void stopCopying();
-    await settleWithin(CLOSE_WAIT_MS, Promise.all([entries.outbox.flush(), totals.outbox.flush()]));
-    link.close();
+    await settleWithin(CLOSE_WAIT_MS, Promise.all([entries.writes.flush(), totals.writes.flush()]));
+    reconnector.close();
   }
   return { owners, totals, tryLock: locks.tryLock, loaded, sendEntries, close };
 }

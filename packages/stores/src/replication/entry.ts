@@ -24,14 +24,14 @@ export interface Entry {
 /** The entries of one map, or of the counters, in memory. */
 export interface Space {
   readonly maxEntries?: number | undefined;
-  /** Takes the entry if it is news, and says whether it was. */
+  /** Takes the entry if it is newer than the one that is here, and says whether it was. */
   merge(entry: Entry): boolean;
   /** Also forgets the entries whose time is up. */
   snapshot(): Entry[];
 }
 
-/** The disk or Redis: it is given every entry that is news, unless the entry came from it. */
-export interface Peer {
+/** The disk or Redis: it is given every new entry, unless the entry came from it. */
+export interface ReplicationTarget {
   /** `own` says that this process wrote it. */
   send(entry: Entry, own: boolean): void;
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Counters } from "@turnpike/core";
+import { purgeTime } from "../purge-time.js";
 import { type Entry, NEVER, type Space } from "./entry.js";
 import { versionMaker } from "./version.js";
 
@@ -46,8 +47,8 @@ export class ReplicatedCounters implements Counters, Space {
   merge(entry: Entry): boolean {
     const origin = entry.key.slice(0, this.#origin.length);
     const key = entry.key.slice(origin.length);
-    let counter = this.#live(key);
-    if (!counter) {
+    let counter = this.#counters.get(key);
+    if (!counter || (entry.expiresAt > counter.expiresAt && !this.#live(key))) {
       counter = { expiresAt: entry.expiresAt, shares: new Map(), sum: 0 };
       this.#counters.set(key, counter);
     }
@@ -60,14 +61,15 @@ export class ReplicatedCounters implements Counters, Space {
   }
 
   snapshot(): Entry[] {
-    return [...this.#counters.keys()].flatMap((key) => [...(this.#live(key)?.shares.values() ?? [])]);
+    const purgeBefore = purgeTime();
+    for (const [key, { expiresAt }] of this.#counters) if (expiresAt <= purgeBefore) this.#counters.delete(key);
+    return [...this.#counters.values()].flatMap(({ shares }) => [...shares.values()]);
   }
 
+  /** An expired counter is left for `snapshot` to delete, since the clock may step back. */
   #live(key: string): Counter | undefined {
     const counter = this.#counters.get(key);
-    if (!counter || counter.expiresAt > Date.now()) return counter;
-    this.#counters.delete(key);
-    return undefined;
+    return counter && counter.expiresAt > Date.now() ? counter : undefined;
   }
 }
 

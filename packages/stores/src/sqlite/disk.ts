@@ -20,7 +20,7 @@ export class Disk {
   readonly #statements = new Map<string, Database.Statement>();
   #connection: Database.Database | undefined;
   #state: "unwritable" | "writable" | "closed" = "unwritable";
-  #failedAt = 0;
+  #failedAt = Number.NEGATIVE_INFINITY;
   #busySince: number | undefined;
 
   private constructor(path: string, logger: Logger) {
@@ -57,9 +57,9 @@ export class Disk {
     // Earlier, rarer tries must not use up the patience of this one, which may be the last.
     this.#busySince = undefined;
     for (;;) {
-      this.#failedAt = 0;
+      this.#failedAt = Number.NEGATIVE_INFINITY;
       if ((await attempt()) || this.#busySince === undefined) return;
-      if (Date.now() - this.#busySince > BUSY_PATIENCE_MS) return;
+      if (performance.now() - this.#busySince > BUSY_PATIENCE_MS) return;
       await sleep(10);
     }
   }
@@ -134,12 +134,11 @@ export class Disk {
   }
 
   #elapsedSinceFailureMs(): number {
-    // A clock that is set back must not hold writes up.
-    return Math.abs(Date.now() - this.#failedAt);
+    return performance.now() - this.#failedAt;
   }
 
   #fail(error: unknown): void {
-    this.#failedAt = Date.now();
+    this.#failedAt = performance.now();
     this.#busySince = isBusy(error) ? (this.#busySince ?? this.#failedAt) : undefined;
     if (this.#busySince === undefined || this.#failedAt - this.#busySince > BUSY_PATIENCE_MS) this.#outage.begin(error);
   }

@@ -1,5 +1,6 @@
 import { Backlog } from "../backlog.js";
-import { type Entry, idOf, type Peer } from "../replication/entry.js";
+import { purgeTime } from "../purge-time.js";
+import { type Entry, idOf, type ReplicationTarget } from "../replication/entry.js";
 import type { Replica } from "../replication/replica.js";
 import { COUNTERS } from "../replication/replicated-counters.js";
 import type { Disk } from "./disk.js";
@@ -7,10 +8,10 @@ import type { Disk } from "./disk.js";
 // Replacing a row gives it a new `seq`, which is how other processes find it.
 const SAVE = `INSERT OR REPLACE INTO entries (id, version, keep_until, entry) SELECT ?1, ?2, ?3, ?4
   WHERE NOT EXISTS (SELECT 1 FROM entries WHERE id = ?1 AND version >= ?2)`;
-const NEWS = `SELECT '[' || max(seq) || ',[' || group_concat(entry) || ']]' FROM entries WHERE seq > ?`;
+const CHANGES = `SELECT '[' || max(seq) || ',[' || group_concat(entry) || ']]' FROM entries WHERE seq > ?`;
 
 /** Durable maps and counters on disk, where other processes on the same folder read and write them too. */
-export class EntryTable implements Peer {
+export class EntryTable implements ReplicationTarget {
   readonly #disk: Disk;
   readonly #replica: Replica;
   // It holds at most one item for each entry in memory, and a revocation must never be dropped.
@@ -20,7 +21,7 @@ export class EntryTable implements Peer {
   constructor(disk: Disk, replica: Replica) {
     this.#disk = disk;
     this.#replica = replica;
-    replica.peers.push(this);
+    replica.targets.push(this);
     this.load();
   }
 
@@ -35,7 +36,7 @@ export class EntryTable implements Peer {
 
   /** Takes in what was written since the last call. */
   load(): void {
-    const [seq, entries] = this.#disk.read<[number, Entry[]]>(NEWS, this.#seenSeq) ?? [this.#seenSeq, []];
+    const [seq, entries] = this.#disk.read<[number, Entry[]]>(CHANGES, this.#seenSeq) ?? [this.#seenSeq, []];
     this.#seenSeq = seq;
     for (const entry of entries) this.#replica.receive(entry, this);
   }
@@ -50,7 +51,7 @@ export class EntryTable implements Peer {
   }
 
   #dropExpired(): void {
-    const now = Date.now();
+    const now = purgeTime();
     for (const [id, { entry }] of this.#unsaved.items) if (entry.keepUntil < now) this.#unsaved.items.delete(id);
   }
 }

@@ -1,4 +1,5 @@
 import { BATCH_SIZE } from "../backlog.js";
+import { purgeTime } from "../purge-time.js";
 import type { Disk } from "./disk.js";
 
 const FIRST_PAUSE_MS = 1000;
@@ -21,7 +22,7 @@ const DELETIONS = [
  */
 export function deleteExpiredRows(disk: Disk): () => void {
   function step(): void {
-    const deleted = DELETIONS.map((sql) => disk.write(sql, [[Date.now()]]));
+    const deleted = DELETIONS.map((sql) => disk.write(sql, [[purgeTime()]]));
     timer = setTimeout(step, deleted.includes(BATCH_SIZE) ? STEP_PAUSE_MS : IDLE_PAUSE_MS).unref();
   }
   let timer = setTimeout(step, FIRST_PAUSE_MS).unref();

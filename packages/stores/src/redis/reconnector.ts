@@ -3,22 +3,22 @@ import type { Redis } from "ioredis";
 import { Outage } from "../outage.js";
 import { repeat } from "../repeat.js";
 import { createRedisClient } from "./client.js";
-import { Connection } from "./connection.js";
+import { RedisConnection } from "./connection.js";
 import { SCRIPTS } from "./scripts.js";
 import { addressOf } from "./url.js";
 
 const HEARTBEAT_MS = 500;
 
-export interface LinkHooks {
-  catchUp(connection: Connection): Promise<void>;
-  heartbeat(connection: Connection): Promise<void>;
+export interface ConnectionHooks {
+  catchUp(connection: RedisConnection): Promise<void>;
+  heartbeat(connection: RedisConnection): Promise<void>;
   down(): void;
 }
 
-/** Keeps a connection to Redis, and says when it is there. */
-export class Link {
+/** Keeps Redis connected, checks it twice a second, and has each new connection catch up on what was missed. */
+export class Reconnector {
   /** Absent while Redis is down. */
-  connection: Connection | undefined;
+  connection: RedisConnection | undefined;
   readonly #redis: Redis;
   readonly #outage: Outage;
   #stopHeartbeat: (() => Promise<void>) | undefined;
@@ -40,7 +40,7 @@ export class Link {
     return this.#redis.options.db ?? 0;
   }
 
-  start(hooks: LinkHooks): void {
+  start(hooks: ConnectionHooks): void {
     const down = (cause: unknown): void => {
       this.#endConnection();
       if (this.#stopHeartbeat) this.#outage.begin(cause);
@@ -52,7 +52,7 @@ export class Link {
     };
     this.#redis.on("error", (error) => (this.#redis.status === "ready" ? reconnect(error) : down(error)));
     this.#redis.on("close", () => down(new Error("The connection was closed.")));
-    this.#redis.on("ready", () => void this.#catchUp(new Connection(this.#redis, reconnect), hooks));
+    this.#redis.on("ready", () => void this.#catchUp(new RedisConnection(this.#redis, reconnect), hooks));
     this.#stopHeartbeat = repeat(HEARTBEAT_MS, () =>
       this.attempt(async (connection) => {
         await Promise.all([connection.checkEpoch(), connection.checkListener()]);
@@ -64,7 +64,7 @@ export class Link {
   }
 
   /** Gives `undefined` if Redis is down or fails meanwhile. What was not written is left to the next catch-up. */
-  async attempt<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result | undefined> {
+  async attempt<Result>(work: (connection: RedisConnection) => Promise<Result>): Promise<Result | undefined> {
     const { connection } = this;
     try {
       return connection && (await work(connection));
@@ -81,7 +81,7 @@ export class Link {
     this.#redis.disconnect();
   }
 
-  async #catchUp(connection: Connection, hooks: LinkHooks): Promise<void> {
+  async #catchUp(connection: RedisConnection, hooks: ConnectionHooks): Promise<void> {
     this.connection = connection;
     await this.attempt(async () => {
       await connection.checkEpoch();
