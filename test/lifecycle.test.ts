@@ -115,6 +115,15 @@ describe("a plug-in's close", () => {
     expect(saved()).toEqual([1, 2]);
   });
 
+  it("does not keep serve from stopping on a second signal", async () => {
+    const dir = folder({ "sink.js": "export default { setup: () => ({ close: () => new Promise(() => {}) }) };" });
+    const gateway = await spawnGateway({ dir, config: { accounts: accountsOn(await startMock(), ["a"]), plugins } });
+    void gateway.stop();
+    await waitFor(() => gateway.logs().some(({ signal }) => signal));
+    expect(await gateway.stop()).toBe(1);
+    expect(gateway.output.stdout).not.toContain("has not closed");
+  });
+
   it("is awaited by check", async () => {
     const dir = folder({ "sink.js": SINK.replace("logger.info", "logger.warn") });
     writeConfig(dir, { accounts: accountsOn(await startMock(), ["a"]), plugins });

@@ -6,6 +6,7 @@ import { behavesLikeStores, countTogether, expectAwkwardNames, writeAwkwardNames
 import { eventually, OWNER, open, TOMORROW, tempFolder, turnsIn } from "../test/fixtures.js";
 import { sampleTurn } from "../test/sample-turn.js";
 import { databaseIn, rowsIn } from "../test/sql.js";
+import { purgeTime } from "./purge-time.js";
 
 const DAY_MS = 86_400_000;
 
@@ -70,8 +71,11 @@ describe("openStores on SQLite", () => {
   it("forgets an owner after the upstream has forgotten the response", async () => {
     const { owners, stateDir } = await open();
     await owners.put("resp_1", OWNER);
-    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 32 * DAY_MS, shouldAdvanceTime: true });
+    vi.useFakeTimers({ toFake: ["Date", "performance"], shouldAdvanceTime: true });
     onTestFinished(() => void vi.useRealTimers());
+    // The fake monotonic clock starts at zero, which looks like a step of the wall clock.
+    purgeTime();
+    vi.advanceTimersByTime(32 * DAY_MS);
     expect(await owners.get("resp_1")).toBeUndefined();
     await eventually(() => rowsIn(stateDir, "owners")).toBe(0);
   });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, readAddress } from "@turnpike/config";
 import { createLogger } from "@turnpike/ops";
 import { assembleGateway, openState } from "@turnpike/server";
@@ -10,6 +11,9 @@ import { refuseOwnAddress } from "../serve/own-address.js";
 import { reloadOn, reloadRequests } from "../serve/reload.js";
 import { logStrayErrors } from "../serve/stray-errors.js";
 import { tuneHeap } from "../serve/tune-heap.js";
+
+/** After a second signal, the turns that were cut off get this long to be counted, and plug-ins to close. */
+const LAST_WAIT_MS = 3000;
 
 export async function serve(flags: ConfigOption & { readonly listen?: string }): Promise<never> {
   tuneHeap();
@@ -47,11 +51,12 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
   reloads.unsubscribe();
   // The port stays open meanwhile, so that /readyz can tell a load balancer why turns are refused.
   let exitCode = 0;
-  void nextStopSignal().then(() => {
+  const cutShort = nextStopSignal().then(() => {
     exitCode = 1;
     dropConnections();
+    return sleep(LAST_WAIT_MS);
   });
-  await gateway.close();
+  await Promise.race([gateway.close(), cutShort]);
   await stores.close();
   // A plug-in's timer or socket must not keep the process alive.
   process.exit(exitCode);
