@@ -127,6 +127,18 @@ describe("the Kubernetes manifests", () => {
     },
   );
 
+  it("carry a conversation to another replica once the line about history is uncommented", async () => {
+    const place = { mock: await startMock(), valkeyPort: await freePort() };
+    await startValkey(valkeyArgs, place.valkeyPort, scratchDir());
+    const replica = async () =>
+      (await serveConfig(configText.replace("# history:", "history:"), { ...place, volume: scratchDir() })).connect();
+    const [one, two] = await Promise.all([replica(), replica()]);
+    const { responseId } = await one.turn({ input: "Hi.", store: false });
+    expect((await two.turn({ input: "More.", store: false, previous_response_id: responseId })).text).toBe(
+      "Hello from a.",
+    );
+  });
+
   it("probe a gateway that is live and ready, and only live while it drains", async () => {
     const place = { mock: await startMock(), valkeyPort: await freePort(), volume: scratchDir() };
     await startValkey(valkeyArgs, place.valkeyPort, scratchDir());

@@ -90,14 +90,18 @@ describe("a Redis user", () => {
   const acl = /^ACL SETUSER .*/m.exec(page)[0].split(" ");
   const urlOf = (redis) => `redis://turnpike:PASSWORD@127.0.0.1:${redis.port}/3`;
 
-  it("with the docs' ACL shares keys, stored responses and usage, and is refused nothing", async () => {
+  it("with the docs' ACL shares keys, stored responses and history, and is refused nothing", async () => {
     const { redis, start } = await startPool();
     expect(redis.command(...acl)).toBe("OK");
-    const [one, two] = await Promise.all([start({ redis: urlOf(redis) }), start({ redis: urlOf(redis) })]);
+    const config = { redis: urlOf(redis), history: { persist: true, key: "k".repeat(32) } };
+    const [one, two] = await Promise.all([start(config), start(config)]);
     const { key } = await callKeys(one, "POST", "", { id: "laptop" });
     await reaches(two, key, 200);
     const { responseId } = await (await one.connect()).turn({ input: "hi" });
     expect((await two.fetch(`/v1/responses/${responseId}`)).status).toBe(200);
+    const unstored = await (await one.connect()).turn({ input: "hi", store: false });
+    const followUp = { input: "more", store: false, previous_response_id: unstored.responseId };
+    expect((await (await two.connect()).turn(followUp)).text).toBe("Hello from a.");
     await Promise.all([one.stop(), two.stop()]);
     expect(redis.command("acl", "log")).toBe("");
     expect([...one.logs(), ...two.logs()].filter(({ level }) => level === "error")).toEqual([]);

@@ -37,6 +37,6 @@ describe("the authenticate of createEndpoints", () => {
     const client = await connectClient({ url, key: "good", via: "websocket" });
     onTestFinished(() => client.close());
     expect((await client.turn({ input: "hi" })).text).toBe("Hello.");
-    await expect(connectClient({ url, key: "unknown", via: "websocket" })).rejects.toThrow("401");
+    expect((await connectClient({ url, key: "unknown", via: "websocket" })).socket.status).toBe(401);
   });
 });
