@@ -130,7 +130,7 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
 
   it.each([
     [401, errors.unauthorized(), "disabled"],
-    [403, { status: 403, body: "<html>Blocked</html>" }, "cooling"],
+    [403, { status: 403, code: "unsupported_country_region_territory" }, "cooling"],
     [403, { status: 403, code: "account_deactivated" }, "disabled"],
   ])("turns an upstream's %i into a 502 that names the account", async (_status, refusal, state) => {
     const { a, client, states } = await start({ accounts: ["a"] });

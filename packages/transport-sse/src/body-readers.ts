@@ -25,6 +25,7 @@ export interface EventSink {
 }
 
 const MAX_ERROR_BYTES = 64 * 1024;
+const MAX_BARE_ERROR_BYTES = 2048;
 const OPEN_OBJECT = 0x7b;
 const DONE = "[DONE]";
 
@@ -43,11 +44,14 @@ export function errorReader(status: number, headers: HeaderMap, call: Call): Bod
   return { write, end };
 }
 
-export function replyReader(maxBytes: number, sink: EventSink): BodyReader {
+export function replyReader(maxBytes: number, sink: EventSink, call: Call): BodyReader {
   return wholeBodyReader(maxBytes, (body) => {
     const first = firstVisibleByte(body);
     if (first !== undefined && first !== OPEN_OBJECT)
       throw protocolFailure("The upstream's reply is not a JSON object.");
+    // LM Studio answers 200 with a bare error. A stored response that failed has an `error` too, but also an id.
+    const json = body.length <= MAX_BARE_ERROR_BYTES ? parseObject(body) : undefined;
+    if (json?.error && !json.id) throw classifyResponse(200, {}, String(body), call);
     sink.emit(TurnEvent.ofReply(first === undefined ? Buffer.from("{}") : body));
   });
 }

@@ -73,7 +73,7 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
     } else if (isForeign(headers)) {
       this.#fail(protocolFailure("The upstream answered with a web page or a compressed body. Check its baseUrl."));
     } else {
-      this.#reader = (call.streams ? streamReader : replyReader)(this.#maxBytes, this);
+      this.#reader = call.streams ? streamReader(this.#maxBytes, this) : replyReader(this.#maxBytes, this, call);
       // An upstream may answer before it has read everything.
       this.onRequestSent();
       this.#subscriber.next(TurnEvent.ofHeaders(headers));

@@ -6,6 +6,7 @@ import {
   createTurn,
   HEADERS,
   type Limits,
+  type Reason,
   type RoutedTurn,
   type Timeouts,
   TurnFailure,
@@ -28,6 +29,12 @@ export interface ProbeContext {
   readonly limits: Limits;
 }
 
+const ABOUT_THE_LIST_ALONE: ReadonlySet<Reason> = new Set([
+  "no_endpoint",
+  "missing_scope",
+  "forbidden",
+  "route_refused",
+]);
 const LIST_MODELS: Call = { kind: "models", method: "GET", path: "/models", streams: false };
 
 /** Tries an account as a turn would reach it, but sends no request that generates anything. */
@@ -39,7 +46,7 @@ export async function probeAccount(account: Account, context: ProbeContext): Pro
   }
   const refusal = await askOverHttp(account, context).then(() => undefined, asFailure);
   // Some compatible services have no list of models. There the upgrade has to show that the URL and the key are right.
-  const isUnproven = refusal?.status === 404 || refusal?.reason === "forbidden";
+  const isUnproven = refusal !== undefined && ABOUT_THE_LIST_ALONE.has(refusal.reason);
   if (refusal && !isUnproven) return [failed("credentials", refusal, account)];
   const socket =
     account.transport === "sse" && !refusal
@@ -114,7 +121,7 @@ function failed(step: Finding["step"], failure: TurnFailure, account: Account): 
 function fixFor({ reason, blame, status }: TurnFailure, { id, kind, route }: Account): string {
   if (reason === "unauthorized") return kind === "codex" ? `Run "turnpike login ${id}".` : "Replace the account's key.";
   if (reason === "spent" || reason === "rate_limited") return "Wait for its limit to reset.";
-  if (blame === "account") return "Check the account's billing and permissions with its provider.";
   if (status === 404) return `Check baseUrl: it is ${route.baseUrl}, and most end in /v1.`;
+  if (blame === "account") return "Check the account's billing and permissions with its provider.";
   return `Check that this machine reaches ${route.key}, and the settings baseUrl, proxy and caFile.`;
 }

@@ -41,9 +41,9 @@ function askWithBorrowedKey(url: string, config: LoadedConfig["config"]): Promis
     const keyring = new Keyring(stores);
     const key = keyring.create("admin", { id: "turnpike status" }, BORROWED_KEY_TTL_MS);
     try {
-      for (const giveUpAt = Date.now() + PICK_UP_MS; ; await sleep(100)) {
+      for (const giveUpAt = performance.now() + PICK_UP_MS; ; await sleep(100)) {
         const response = await ask(url, key);
-        if (response.status !== 401 || Date.now() > giveUpAt) return response;
+        if (response.status !== 401 || performance.now() > giveUpAt) return response;
       }
     } finally {
       keyring.revoke(hashKey(key));

@@ -15,6 +15,9 @@ const UPGRADE_BLOCKED: Verdict = { reason: "upgrade_blocked", blame: "route" };
 const NO_SUCH_PATH: ReadonlySet<number> = new Set([404, 405, 501]);
 /** Codes of a failed response that are about its input, such as `invalid_image_url` or `image_too_large`. */
 const BAD_INPUT = /^(invalid_|unsupported_|image_|empty_image|failed_to_download_image)/;
+/** What a proxy such as LiteLLM puts before its upstream's words: exception names, a status, the opening of a quoted error. */
+const PROXY_PREFIX =
+  /^(?:[\w.]{1,64}(?:Error|Exception)(?:: | - | )|(?:Error code: )?\d{3}(?::| -) ){0,8}(?:\{[^}]{0,200}?message["']: ?["']|\{["']error["']: ?["'])?/;
 /** The client has to change its request or its timing to get past these, so it needs the upstream's words. */
 const QUOTED: ReadonlySet<Reason> = new Set(["exceeds_limit", "no_capacity"]);
 
@@ -25,9 +28,9 @@ function judge(signal: UpstreamSignal, call: Call): Verdict {
 }
 
 function byMeaning({ code = "", type = "", message }: UpstreamSignal): Verdict | undefined {
+  const words = message.replace(PROXY_PREFIX, "");
   return FAILURE_TABLE.find(
-    ({ codes, says }) =>
-      codes?.includes(code) || codes?.includes(type) || says?.some((wording) => wording.test(message)),
+    ({ codes, says }) => codes?.includes(code) || codes?.includes(type) || says?.some((wording) => wording.test(words)),
   );
 }
 
@@ -49,7 +52,10 @@ function toFailure({ error, ...signal }: UpstreamSignal, { blame, reason }: Verd
   const isQuoted = blame === "client" || QUOTED.has(reason);
   const message = (isQuoted && redactText(signal.message)) || summary;
   const details = blame === "client" && error ? redactError(error) : undefined;
-  return new TurnFailure({ ...signal, blame, reason, phase, message, details });
+  // Clients would retry a bad request that kept its 5xx, and take one that kept its 200 for an answer.
+  const status =
+    blame === "client" && signal.status && (signal.status < 400 || signal.status >= 500) ? 400 : signal.status;
+  return new TurnFailure({ ...signal, status, blame, reason, phase, message, details });
 }
 
 function summarize(reason: Reason, phase: Phase): string {

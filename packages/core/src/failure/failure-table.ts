@@ -28,11 +28,22 @@ export const FAILURE_TABLE: readonly Rule[] = [
       "content_filter",
       "websocket_stream_limit_reached",
       "external_connector_error",
+      "exceed_context_size_error",
     ],
+    // llama.cpp answers 500 when the model's template refuses the messages.
+    says: [/^Error: Jinja Exception: /m],
   },
 
   // This account cannot serve this request, and is fine for others. These come with the codes of wider troubles.
-  { reason: "exceeds_limit", blame: "account", says: [/^request too large for /i] },
+  {
+    reason: "exceeds_limit",
+    blame: "account",
+    says: [
+      /^request too large for /i,
+      // Azure's way to say so: a wait of a whole day, on a limit that is by the minute.
+      /^(requests to|your requests to) .{0,200}token rate limit.{0,120}retry after 86400 seconds/i,
+    ],
+  },
   {
     reason: "no_capacity",
     blame: "account",
@@ -40,7 +51,7 @@ export const FAILURE_TABLE: readonly Rule[] = [
     says: [
       /^the system is currently experiencing high demand and cannot process your request/i,
       /^(resource unavailable|flex\b.{0,60}(capacity|unavailable|sufficient resources))/i,
-      /^model requires more (system )?memory/i,
+      /^(model requires more (system )?memory|failed to load model|context size has been exceeded)/i,
     ],
   },
   {
@@ -52,17 +63,30 @@ export const FAILURE_TABLE: readonly Rule[] = [
   {
     reason: "model_unsupported",
     blame: "account",
-    codes: ["model_not_found", "model_not_supported", "DeploymentNotFound", "unknown_model", "unavailable_model"],
+    codes: [
+      "model_not_found",
+      "model_not_supported",
+      "DeploymentNotFound",
+      "unknown_model",
+      "unavailable_model",
+      "OperationNotSupported",
+      "key_model_access_denied",
+      "team_model_access_denied",
+    ],
     says: [
       /^(the )?(requested )?(\S+ )?model( \S+)? (is |was )?(not (found|supported when|available)|unsupported|does not exist)/i,
-      /^(unknown|unsupported|no such) model\b|^invalid model (name|identifier)|^no models? (is |are )?loaded/i,
+      /^(unknown|unsupported|no such) model\b|^(\S+ )?invalid model (name|identifier)|^no models? (is |are )?loaded/i,
       /^the api deployment for this resource does not exist|^project \S+ does not have access to model/i,
+      /^you (are not authorized to access|do not have access to) (this|the) model/i,
     ],
   },
   {
     reason: "no_endpoint",
     blame: "account",
-    says: [/^((404 )?(page |file |resource )?not found|method not allowed|not implemented)\.?$/i, /^invalid url \(/i],
+    says: [
+      /^((404 )?(page |file |resource )?not found|method not allowed|not implemented)\.?$/i,
+      /^(invalid url \(|unexpected endpoint or method|.{0,40}responses api is not enabled)/i,
+    ],
   },
 
   // The same account may take the request with one change.
@@ -102,7 +126,12 @@ export const FAILURE_TABLE: readonly Rule[] = [
   { reason: "socket_aged", blame: "socket", codes: ["websocket_connection_limit_reached"] },
 
   // The account itself.
-  { reason: "deactivated", blame: "account", codes: ["account_deactivated", "account_suspended"] },
+  {
+    reason: "deactivated",
+    blame: "account",
+    codes: ["account_deactivated", "account_suspended", "deactivated_workspace"],
+    says: [/^your (openai )?account (has been|was) deactivated/i],
+  },
   { reason: "spent", blame: "account", codes: ["usage_limit_reached"] },
   {
     reason: "no_credit",
@@ -113,6 +142,7 @@ export const FAILURE_TABLE: readonly Rule[] = [
       "credit_balance_exhausted",
       "billing_hard_limit_reached",
       "billing_not_active",
+      "budget_exceeded",
       "organization_spend_limit_exceeded",
       "organization_usage_limit_exceeded",
       "project_spend_limit_exceeded",
@@ -125,10 +155,15 @@ export const FAILURE_TABLE: readonly Rule[] = [
     reason: "rate_limited",
     blame: "account",
     codes: ["rate_limit_exceeded", "slow_down", "too_many_requests"],
-    says: [/^rate limit (is exceeded|exceeded|reached)/i],
+    says: [/^(rate limit (is exceeded|exceeded|reached)|too many requests)/i],
     statuses: [429],
   },
-  { reason: "unauthorized", blame: "account", codes: ["invalid_api_key", "token_expired"], statuses: [401] },
+  {
+    reason: "unauthorized",
+    blame: "account",
+    codes: ["invalid_api_key", "token_expired", "token_revoked", "token_invalidated"],
+    statuses: [401],
+  },
   { reason: "forbidden", blame: "account", statuses: [403] },
 
   // The service, or the way to it.
@@ -138,6 +173,12 @@ export const FAILURE_TABLE: readonly Rule[] = [
     codes: ["server_is_overloaded"],
     says: [/^(selected model is at capacity|our servers are currently overloaded|server busy|loading model)/i],
   },
-  { reason: "server_error", blame: "upstream", statuses: [408, 499] },
+  {
+    reason: "server_error",
+    blame: "upstream",
+    // A proxy reports its own broken stream with the type of a bad request.
+    says: [/^(stream error: )?stream (disconnected|closed) before/i],
+    statuses: [408, 499],
+  },
   { reason: "unreachable", blame: "route", statuses: [407] },
 ];

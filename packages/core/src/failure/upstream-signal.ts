@@ -67,7 +67,7 @@ function toSignal(error: Loose | undefined, status: number | undefined, headers:
 function readRetryAfterMs(headers: HeaderMap, message: string): number | undefined {
   const milliseconds = asNumber(headers["retry-after-ms"]);
   if (milliseconds !== undefined) return milliseconds;
-  const seconds = asNumber(headers["retry-after"]);
+  const seconds = asNumber(headers["retry-after"] ?? headers["x-rate-limit-reset-tokens"]);
   if (seconds !== undefined) return seconds * 1000;
   const date = Date.parse(headers["retry-after"] ?? "");
   if (!Number.isNaN(date)) return Math.max(0, date - Date.now());

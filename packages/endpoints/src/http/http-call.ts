@@ -8,6 +8,7 @@ import {
   newRequestId,
   type Translation,
   type TurnFailure,
+  toHeaderMap,
 } from "@turnpike/core";
 import { readBody } from "../body/read-body.js";
 import type { Connection, Connections } from "../limits/connections.js";
@@ -119,7 +120,7 @@ export class HttpCall {
     // So that the client's next try is on a new connection, which may lead to another replica.
     if (this.#connections.draining) this.#reply.headers({ connection: "close" });
     noteRefusal(this.#connections, failure, { id: this.#id, via: "http", client: this.#connection?.client });
-    this.#reply.refuse(this.#connections.report(failure, this.#id));
+    this.#reply.refuse(this.#connections.report(failure, this.#id, toHeaderMap(this.#request.headers)));
   }
 
   #close(): void {

@@ -1,12 +1,4 @@
-import {
-  type Flow,
-  type HeaderMap,
-  isCodexClient,
-  REPLY,
-  type RenderedFailure,
-  TURN_STATE,
-  TurnEvent,
-} from "@turnpike/core";
+import { type Flow, type HeaderMap, isCodexClient, REPLY, type RenderedFailure, TurnEvent } from "@turnpike/core";
 import type { Outbox } from "../outbox.js";
 import type { TurnSink } from "../turn-run.js";
 import { addMessage, laneStamp } from "./frames.js";
@@ -38,9 +30,10 @@ export class Lane implements TurnSink {
     return true;
   }
 
-  /** On a socket Codex takes its turn state from an event. */
+  /** On a socket Codex takes its own headers, such as the turn state, from an event. */
   headers(headers: HeaderMap): void {
-    if (headers[TURN_STATE] === undefined || !isCodexClient(this.#clientHeaders)) return;
+    if (!isCodexClient(this.#clientHeaders) || !Object.keys(headers).some((name) => name.startsWith("x-codex-")))
+      return;
     this.event(TurnEvent.of({ type: "response.metadata", headers }));
   }
 

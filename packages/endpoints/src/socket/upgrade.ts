@@ -38,7 +38,7 @@ export async function serveUpgrade(
   let client: Client | undefined;
   const refuse = (error: unknown): void => {
     noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
-    writeRefusal(wire, connections.report(error, connectionId), connectionId);
+    writeRefusal(wire, connections.report(error, connectionId, allowedFromClient(headers)), connectionId);
   };
   wire.on("error", destroyOnError);
   try {

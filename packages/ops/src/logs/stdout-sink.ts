@@ -73,8 +73,8 @@ export class StdoutSink {
   }
 
   #flushAtExit(): void {
-    const giveUpAt = Date.now() + EXIT_PATIENCE_MS;
+    const giveUpAt = performance.now() + EXIT_PATIENCE_MS;
     const sleeper = new Int32Array(new SharedArrayBuffer(4));
-    while (!this.#drain() && Date.now() < giveUpAt) Atomics.wait(sleeper, 0, 0, 1);
+    while (!this.#drain() && performance.now() < giveUpAt) Atomics.wait(sleeper, 0, 0, 1);
   }
 }

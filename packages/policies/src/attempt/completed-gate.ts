@@ -4,6 +4,7 @@ import {
   contentOf,
   type Policy,
   REPLY,
+  type RoutedTurn,
   relay,
   renderFailure,
   type Turn,
@@ -65,7 +66,7 @@ function isEmptyResponse({ type, response, answeredLocally, steering }: TurnEven
   return contentOf(response?.raw("output")).length === 0 && !response?.get("usage");
 }
 
-function canAskAnother(turn: Turn & { readonly canMove?: (() => boolean) | undefined }): boolean {
+function canAskAnother(turn: Turn & Partial<RoutedTurn>): boolean {
   const { call, request, record } = turn;
   if (call.kind !== "create" || request.isPrewarm || request.isBackground || !record.canSend) return false;
   return !record.attempts.some(({ failure }) => failure?.reason === "empty_response") && turn.canMove?.() === true;

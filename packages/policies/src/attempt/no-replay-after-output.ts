@@ -127,5 +127,5 @@ function isBilledUnseen(call: Call): boolean {
 /** Whether the upstream surely did not start the work. A 502 or a timeout can come after it did. */
 function isSureRefusal({ blame, phase, status, reason }: TurnFailure): boolean {
   if (phase === "admission" || phase === "connect" || blame === "account" || reason === "overloaded") return true;
-  return status !== undefined && status < 500 && status !== 408;
+  return status !== undefined && status >= 400 && status < 500 && status !== 408;
 }

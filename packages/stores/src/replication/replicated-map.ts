@@ -2,13 +2,19 @@ import { memoryMap, type SharedMap, type SharedMapOptions } from "@turnpike/core
 import { DAY_MS, type Entry, NEVER, type Space } from "./entry.js";
 import { editVersion, versionMaker } from "./version.js";
 
+interface LocalEntry {
+  readonly entry: Entry;
+  /** Its expiry by the monotonic clock, so that a step of the wall clock neither ends nor prolongs it. */
+  readonly liveUntil: number;
+}
+
 /** A map whose last write wins everywhere. A deletion is an entry too, so catching up cannot undo it. */
 export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   readonly #space: string;
   readonly #publish: (entry: Entry) => void;
   readonly #nextVersion = versionMaker();
   #options: SharedMapOptions | undefined;
-  #entries = memoryMap<Entry>();
+  #entries = memoryMap<LocalEntry>();
 
   constructor(space: string, publish: (entry: Entry) => void) {
     this.#space = space;
@@ -45,23 +51,28 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   }
 
   entries(): [string, Value][] {
-    return this.snapshot()
-      .filter((entry) => valueIn(entry) !== undefined)
-      .map(({ key, value }) => [key, value as Value]);
+    return [...this.#entries.entries()]
+      .filter(([, local]) => valueIn(local) !== undefined)
+      .map(([key, { entry }]) => [key, entry.value as Value]);
   }
 
   merge(entry: Entry): boolean {
-    if (entry.version <= (this.#entries.get(entry.key)?.version ?? "")) return false;
-    this.#entries.set(entry.key, entry, entry.keepUntil - Date.now());
+    if (entry.version <= (this.#entries.get(entry.key)?.entry.version ?? "")) return false;
+    const now = Date.now();
+    this.#entries.set(
+      entry.key,
+      { entry, liveUntil: performance.now() + entry.expiresAt - now },
+      entry.keepUntil - now,
+    );
     return true;
   }
 
   snapshot(): Entry[] {
-    return Array.from(this.#entries.entries(), ([, entry]) => entry);
+    return Array.from(this.#entries.entries(), ([, { entry }]) => entry);
   }
 
   #write(key: string, value: Value | undefined, expiresAt: number, keepUntil: number): void {
-    const replaced = this.#entries.get(key);
+    const replaced = this.#entries.get(key)?.entry;
     const isEdit = this.#options?.finalDeletes && replaced && value !== undefined;
     if (isEdit && replaced.value === undefined) return;
     this.#publish({
@@ -76,6 +87,6 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   }
 }
 
-function valueIn(entry: Entry | undefined): unknown {
-  return entry && (entry.expiresAt === NEVER || entry.expiresAt > Date.now()) ? entry.value : undefined;
+function valueIn(local: LocalEntry | undefined): unknown {
+  return local && local.liveUntil > performance.now() ? local.entry.value : undefined;
 }
