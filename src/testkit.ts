@@ -1,1 +1,2 @@
 export * from "@turnpike/testkit";
+export { type TestPipeline, type TestPipelineOptions, testPipeline } from "./test-pipeline.js";

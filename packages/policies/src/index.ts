@@ -45,3 +45,4 @@ export { fallBackToSse } from "./transport/fall-back-to-sse.js";
 export { negotiateDeflate } from "./transport/negotiate-deflate.js";
 export { replaceStaleSocket } from "./transport/replace-stale-socket.js";
 export { RouteMemory } from "./transport/route-memory.js";
+export { type HedgeOptions, hedge } from "./hedge/hedge.js";

@@ -74,8 +74,8 @@ export class TurnRecord {
   }
 
   /** A record for a copy of the turn that may run beside it. The caller must show the output of only one of the two. */
-  forHedge(): TurnRecord {
-    const { client, deadline, maxSends } = this;
+  forHedge(maxSends: number): TurnRecord {
+    const { client, deadline } = this;
     const hedge = Object.assign(new TurnRecord(this.#main), { client, deadline, maxSends });
     this.#main.#hedges = [...(this.#main.#hedges ?? []), hedge];
     return hedge;
