@@ -1,11 +1,11 @@
-// A gateway of your own from the operators: failover across accounts over HTTP, and nothing that you did not list.
+// A gateway of your own from the operators: failover across accounts over HTTP.
 import { createServer, type Server } from "node:http";
 import * as turnpike from "turnpike";
 
 /** `authenticate` returns the caller, or throws a `refusal`. */
 export function customGateway(
   accounts: readonly turnpike.AccountSettings[],
-  authenticate: turnpike.EndpointOptions["authenticate"],
+  authenticate: turnpike.Authenticate,
 ): Server {
   const pool = new turnpike.AccountPool({ accounts: accounts.map((settings) => turnpike.createAccount(settings)) });
 
@@ -14,9 +14,7 @@ export function customGateway(
     turnpike.ownStoredResponses(turnpike.memoryStores().owners),
     turnpike.recoverFirstFrame(),
     turnpike.selectAccount(pool),
-    turnpike.noReplayAfterOutput(),
-    turnpike.completedGate(),
-    turnpike.failOnSilence(),
+    turnpike.attempt({ pool }),
   )(turnpike.sseTransport());
 
   return createServer(turnpike.createEndpoints({ handler, authenticate }).handleRequest);

@@ -15,6 +15,7 @@ it("sends a routed name to its model and accounts, and any other to the pool", a
 it("opens no account to a client that may not use it", async () => {
   const clients = [{ id: "test", key: CLIENT_KEY, accounts: ["a"] }];
   const { mock, connect } = await startGateway({ accounts: ["a", "b"], clients, policies });
-  expect((await (await connect()).turn({ model: "fast", input: "hi" })).error).toBeDefined();
+  const { status, error } = await (await connect()).turn({ model: "fast", input: "hi" });
+  expect([status, error.code]).toEqual([400, "model_not_found"]);
   expect(mock.requests).toEqual([]);
 });

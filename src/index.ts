@@ -25,6 +25,8 @@ export {
   type Item,
   type Limits,
   type Logger,
+  hasInput,
+  memoryMap,
   narrowAccounts,
   type Phase,
   type Policy,

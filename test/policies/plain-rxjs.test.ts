@@ -2,7 +2,8 @@ import { catchError, concat, defer, from, ignoreElements, map, merge, race, retr
 import { forkTurn, TurnEvent } from "turnpike";
 import { errors, faults, PAIRS, textOf, waitFor } from "turnpike/testkit";
 import { describe, expect, it } from "vitest";
-import { accountsOf, CLIENT_KEY, PAIR_TITLE, startGateway } from "../support/index.js";
+import { CLIENT_KEY, startGateway } from "../support/index.js";
+import { accountsOf, PAIR_TITLE } from "../support/pairs.js";
 
 const OTHER_KEY = "tp-key-of-the-other-client";
 const TWO_CLIENTS = [
@@ -31,7 +32,7 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
 
   it("sends a bad request once under retry()", async () => {
     const { a, mock, connect } = await start(onCreate((next, turn) => defer(() => next(small(turn))).pipe(retry())));
-    a.always(faults.error({ status: 400, body: { error: { message: "No.", code: "invalid_value" } } }));
+    a.always(faults.error({ status: 400, code: "invalid_value" }));
     const { error } = await (await connect()).turn(LARGE);
     expect([error.code, mock.requests.length]).toEqual(["invalid_value", 1]);
   });
@@ -93,7 +94,7 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
     const cache = onCreate((next, turn) => {
       if (turn.request.previousResponseId) return next(turn);
       if (kept.length > 0) return from(kept).pipe(map(copy));
-      return next(turn).pipe(tap((event) => event.kind === "out-of-band" || kept.push(event)), map(copy));
+      return next(turn).pipe(tap((event) => kept.push(event)), map(copy));
     });
     const { connect, summary, mock } = await start(cache, { clients: TWO_CLIENTS });
     const first = await (await connect()).turn(LARGE);

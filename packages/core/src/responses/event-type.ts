@@ -21,6 +21,7 @@ const KINDS: readonly (readonly [EventKind, RegExp])[] = [
   ["out-of-band", HEARTBEAT],
   ["out-of-band", /^((codex\.)?response\.metadata|codex\.rate_limits|responsesapi\.websocket_timing)$/],
   ["out-of-band", /^response\.(steer\.(accepted|pending|failed)|inject\.(created|failed))$/],
+  ["out-of-band", /^turnpike\.(uploaded|headers)$/],
   ["out-of-band", /^content_part_buffer\.(created|appended|deleted)$/],
 ];
 

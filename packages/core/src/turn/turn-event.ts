@@ -12,7 +12,9 @@ export const HEADERS = "turnpike.headers";
 /** The JSON reply of a call that does not stream. Its bytes are the reply, which has no such type. */
 export const REPLY = "turnpike.reply";
 
-const EMPTY_OBJECT = Buffer.from("{}");
+// With their type in their bytes, these events survive a policy that saves or rebuilds every event as JSON.
+const UPLOADED_BYTES = Buffer.from(JSON.stringify({ type: UPLOADED }));
+const HEADERS_BYTES = Buffer.from(JSON.stringify({ type: HEADERS }));
 
 export interface EventJson {
   readonly type: string;
@@ -45,7 +47,7 @@ export class TurnEvent {
   #fields: JsonObject | undefined;
   #response: JsonObject | undefined;
 
-  static readonly uploaded: TurnEvent = new TurnEvent(UPLOADED, "out-of-band", EMPTY_OBJECT);
+  static readonly uploaded: TurnEvent = new TurnEvent(UPLOADED, "out-of-band", UPLOADED_BYTES);
 
   private constructor(type: string, kind: EventKind, bytes: Buffer, facts?: EventFacts) {
     this.type = type;
@@ -70,7 +72,7 @@ export class TurnEvent {
   }
 
   static ofHeaders(headers: HeaderMap): TurnEvent {
-    return new TurnEvent(HEADERS, "out-of-band", EMPTY_OBJECT, { headers });
+    return new TurnEvent(HEADERS, "out-of-band", HEADERS_BYTES, { headers });
   }
 
   static ofReply(body: Buffer): TurnEvent {

@@ -30,6 +30,8 @@ export function adoptLocalAnswers(history: Policy): Policy {
       relay(next, turn, subscriber, {
         skipsDeltas: true,
         next: (event) => {
+          // Replayed headers hold the turn state of whoever asked first.
+          if ((event.headers || event.type.endsWith("response.metadata")) && !isTurnsOwn(event, turn)) return;
           const namesResponse = event.kind === "preamble" || (event.kind === "terminal" && !event.failure);
           if (!namesResponse || isTurnsOwn(event, turn)) return subscriber.next(event);
           if (event.kind === "preamble") return subscriber.next(adopt(event));

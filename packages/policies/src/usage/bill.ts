@@ -38,7 +38,9 @@ export function answerItem(turn: Turn, progress: Progress, logsAttempts: boolean
   const counts = generates(call) || attempt?.billing !== undefined;
   const reported = counts && ending ? reportedTokens(ending) : undefined;
   const estimated = counts && !reported && attempt !== undefined && ranModel(attempt, turn);
-  const tokens = estimated ? estimateTokens(request, progress.outputEvents, progress.outputBytes) : reported;
+  // Output that the client saw without the attempt having any came from a fork or a cache.
+  const seen = attempt?.outputAt === undefined ? { outputEvents: 0, outputBytes: 0 } : progress;
+  const tokens = estimated ? estimateTokens(request, seen.outputEvents, seen.outputBytes) : reported;
   if (!tokens?.total) return { model, tokens: tokens ?? NO_TOKENS, estimated: false };
   const serviceTier = serviceTierOf(request, ending);
   return { model, tokens, estimated, serviceTier, toolCalls: progress.toolCalls.total(ending) };
