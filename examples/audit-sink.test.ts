@@ -15,6 +15,11 @@ it("has every turn's line in the file, and no content, once the gateway has clos
   await pipeline.close();
 
   const text = readFileSync(path, "utf8");
-  expect(text.trim().split("\n").map((line) => JSON.parse(line).id)).toEqual(turns.map(({ id }) => id));
+  expect(
+    text
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line).id),
+  ).toEqual(turns.map(({ id }) => id));
   expect(text).not.toMatch(/question|answer/);
 });

@@ -12,7 +12,10 @@ export function cache(keepMs: number): Policy {
   return (next) => (turn) =>
     defer(() => {
       if (!isRepeatable(turn)) return next(turn);
-      const key = createHash("sha256").update(JSON.stringify(turn.client.id)).update(turn.request.bytes()).digest("hex");
+      const key = createHash("sha256")
+        .update(JSON.stringify(turn.client.id))
+        .update(turn.request.bytes())
+        .digest("hex");
       const answer = answers.get(key);
       if (answer) return from(answer);
 

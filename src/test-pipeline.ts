@@ -1,13 +1,6 @@
-import {
-  type Handler,
-  hasInput,
-  type RoutedTurn,
-  TurnEvent,
-  type TurnSummary,
-  upstreamBody,
-} from "@turnpike/core";
+import { type Handler, hasInput, type RoutedTurn, TurnEvent, type TurnSummary, upstreamBody } from "@turnpike/core";
 import { createGateway, type Gateway, type GatewayOptions } from "@turnpike/server";
-import { defer, startWith } from "rxjs";
+import { defer, Subject, startWith, takeUntil } from "rxjs";
 
 type AccountOptions = GatewayOptions["accounts"][number];
 
@@ -22,6 +15,7 @@ export interface TestPipelineOptions extends Omit<GatewayOptions, "accounts" | "
 export interface TestPipeline extends Pick<Gateway, "handler" | "fetch" | "pool"> {
   /** One for each turn and fork that has ended, as observers and the usage store get it. */
   readonly summaries: readonly TurnSummary[];
+  /** Cancels the turns that are still running, and awaits the option `close`. */
   close(): Promise<void>;
 }
 
@@ -50,8 +44,17 @@ export function testPipeline(options: TestPipelineOptions): TestPipeline {
     transports: { websocket: asTransport("websocket", upstream), sse: asTransport("sse", upstream) },
     observers: [...observers, { ended: (summary) => void summaries.push(summary) }],
   });
-  const { handler, fetch, pool } = gateway;
-  return { handler, fetch, pool, summaries, close: () => gateway.close({ drainMs: 0 }) };
+  const closing = new Subject<void>();
+  return {
+    handler: (turn) => gateway.handler(turn).pipe(takeUntil(closing)),
+    fetch: gateway.fetch,
+    pool: gateway.pool,
+    summaries,
+    close: () => {
+      closing.next();
+      return gateway.close({ drainMs: 0 });
+    },
+  };
 }
 
 /** Building the body is what checks a follow-up's parent, and what marks an attempt as sent for its bill. */

@@ -54,35 +54,47 @@ describe("hedge", () => {
       expect(summary).toMatchObject({ outcome: "completed", accountId, estimated: true });
       expect(attempts.map(({ hedged }) => hedged)).toEqual([false, true]);
       expect([tokens.output, tokens.input > 10]).toEqual([5, true]);
-      expect(pipeline.pool.status().map(({ state, inFlight }) => `${state} ${inFlight}`)).toEqual(["ready 0", "ready 0"]);
+      expect(pipeline.pool.status().map(({ state, inFlight }) => `${state} ${inFlight}`)).toEqual([
+        "ready 0",
+        "ready 0",
+      ]);
     }),
   );
 
   it("leaves a turn alone that has had output", () =>
-    hedged(async ({ start, accounts }) => {
-      await start();
-      expect(accounts()).toBe("a");
-    }, { scripts: [textResponse("slow").slice(0, 5)] }));
+    hedged(
+      async ({ start, accounts }) => {
+        await start();
+        expect(accounts()).toBe("a");
+      },
+      { scripts: [textResponse("slow").slice(0, 5)] },
+    ));
 
   it("goes on with the first account when the hedge fails", () =>
-    hedged(async ({ time, upstream, start }) => {
-      const turn = await start();
-      await time.advance(20_000);
-      upstream.sends[0].emit(...textResponse("late"));
-      await time.advance(0);
-      expect([turn.state, upstream.sends.length <= 3]).toEqual(["completed", true]);
-    }, { scripts: [[], broken] }));
+    hedged(
+      async ({ time, upstream, start }) => {
+        const turn = await start();
+        await time.advance(20_000);
+        upstream.sends[0].emit(...textResponse("late"));
+        await time.advance(0);
+        expect([turn.state, upstream.sends.length <= 3]).toEqual(["completed", true]);
+      },
+      { scripts: [[], broken] },
+    ));
 
   it("waits for the hedge when the first line fails, and gives the first's failure if both do", () =>
-    hedged(async ({ time, upstream, start }) => {
-      const turn = await start();
-      upstream.sends[0].emit(broken);
-      await time.advance(0);
-      expect(turn.state).toBe("running");
-      upstream.sends[1].emit(refusal(400, "invalid_value", "Not here."));
-      await time.advance(0);
-      expect(turn.failure.message).toContain("It broke.");
-    }, { limits: { maxSends: 1 } }));
+    hedged(
+      async ({ time, upstream, start }) => {
+        const turn = await start();
+        upstream.sends[0].emit(broken);
+        await time.advance(0);
+        expect(turn.state).toBe("running");
+        upstream.sends[1].emit(refusal(400, "invalid_value", "Not here."));
+        await time.advance(0);
+        expect(turn.failure.message).toContain("It broke.");
+      },
+      { limits: { maxSends: 1 } },
+    ));
 
   it("sends nothing again when the hedge breaks after output", () =>
     hedged(async ({ time, upstream, start, accounts }) => {
@@ -103,7 +115,15 @@ describe("hedge", () => {
     }));
 
   it.each([
-    [{ tools: [{ type: "function", name: "ls" }, { type: "namespace", tools: [{ type: "custom" }] }] }, "ab"],
+    [
+      {
+        tools: [
+          { type: "function", name: "ls" },
+          { type: "namespace", tools: [{ type: "custom" }] },
+        ],
+      },
+      "ab",
+    ],
     [{ input: [{ role: "user", content: 'It says "tools".' }] }, "ab"],
     [{ tools: [{ type: "function", name: "ls" }, { type: "mcp" }] }, "a"],
     [{ tools: [{ type: "a_new_hosted_tool" }] }, "a"],
@@ -120,12 +140,15 @@ describe("hedge", () => {
   );
 
   it("sees a hosted tool that an earlier turn of the conversation brought", () =>
-    hedged(async ({ pipeline, start, accounts }) => {
-      const input = [{ type: "additional_tools", tools: [{ type: "mcp" }] }];
-      const { responseId } = (await collect(pipeline.handler(turnFor({ input })))).at(-1);
-      await start({ previous_response_id: responseId });
-      expect(accounts()).toBe("aa");
-    }, { scripts: [textResponse("first"), []] }));
+    hedged(
+      async ({ pipeline, start, accounts }) => {
+        const input = [{ type: "additional_tools", tools: [{ type: "mcp" }] }];
+        const { responseId } = (await collect(pipeline.handler(turnFor({ input })))).at(-1);
+        await start({ previous_response_id: responseId });
+        expect(accounts()).toBe("aa");
+      },
+      { scripts: [textResponse("first"), []] },
+    ));
 
   it("does not hedge a turn that only one account can serve", () =>
     hedged(async ({ time, start, accounts }) => {
@@ -140,7 +163,11 @@ describe("hedge", () => {
 });
 
 it.each(PAIRS)(`gives the winner the response and its follow-up, ${PAIR_TITLE}`, async (pair) => {
-  const { a, b, connect, fetch } = await startGateway({ pair, accounts: ["a", "b"], policies: [hedge({ afterMs: 50 })] });
+  const { a, b, connect, fetch } = await startGateway({
+    pair,
+    accounts: ["a", "b"],
+    policies: [hedge({ afterMs: 50 })],
+  });
   a.always(faults.stall("preamble"));
   const client = await connect();
   const first = await client.turn({ input: "one" });

@@ -118,7 +118,10 @@ describe("the order of a chain", () => {
   const pool = new turnpike.AccountPool({ accounts: [] });
   const mine = (next) => (turn) => next(turn);
   it.each([
-    [[failOnSilence(), mine, recoverFirstFrame(), selectAccount(pool)], "failOnSilence() is outside recoverFirstFrame()"],
+    [
+      [failOnSilence(), mine, recoverFirstFrame(), selectAccount(pool)],
+      "failOnSilence() is outside recoverFirstFrame()",
+    ],
     [[selectAccount(pool), failOnSilence(), noReplayAfterOutput()], "List it after noReplayAfterOutput()"],
     [[noReplayAfterOutput(), compose(mine, selectAccount(pool))], "noReplayAfterOutput() is outside selectAccount()"],
     [[selectAccount(pool), recoverFirstFrame()], "selectAccount() is outside recoverFirstFrame()"],

@@ -1,4 +1,18 @@
-import { catchError, concat, defer, from, ignoreElements, map, merge, race, retry, switchMap, tap, timeout, timer } from "rxjs";
+import {
+  catchError,
+  concat,
+  defer,
+  from,
+  ignoreElements,
+  map,
+  merge,
+  race,
+  retry,
+  switchMap,
+  tap,
+  timeout,
+  timer,
+} from "rxjs";
 import { forkTurn, TurnEvent } from "turnpike";
 import { errors, faults, PAIRS, textOf, waitFor } from "turnpike/testkit";
 import { describe, expect, it } from "vitest";
@@ -19,7 +33,8 @@ const onCreate = (send) => (next) => (turn) => (turn.call.kind === "create" ? se
 const orSmall = onCreate((next, turn) => next(turn).pipe(catchError(() => next(small(turn)))));
 
 describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
-  const start = (policy, more) => startGateway({ pair, mock, prices, accounts: ["a", "b"], policies: [policy], ...more });
+  const start = (policy, more) =>
+    startGateway({ pair, mock, prices, accounts: ["a", "b"], policies: [policy], ...more });
 
   it("gives a request that catchError has changed sends of its own", async () => {
     const { a, b, connect, summary } = await start(orSmall, { limits: { maxSends: 2 } });
@@ -38,15 +53,13 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
   });
 
   it("charges an attempt that timeout() cancelled by estimate, at its own model's price", async () => {
-    let stalled;
     const policy = onCreate((next, turn) =>
-      merge(next(turn), from(stalled).pipe(switchMap(() => timer(60_000).pipe(timeout(1))))).pipe(
+      merge(next(turn), from(waitFor(() => a.requests[0])).pipe(switchMap(() => timer(60_000).pipe(timeout(1))))).pipe(
         catchError(() => next(small(turn))),
       ),
     );
     const { a, connect, summary } = await start(policy);
     a.once(faults.stall());
-    stalled = waitFor(() => a.requests[0]);
     expect((await (await connect()).turn(LARGE)).text).toBe("From small.");
     const { tokens, cost, estimated } = await summary();
     expect([estimated, tokens.output, tokens.input > 10]).toEqual([true, 5, true]);
@@ -75,11 +88,11 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
   });
 
   it("lets a fork win a race, own its response and be billed once", async () => {
-    let stalled;
-    const policy = onCreate((next, turn) => race(next(turn), from(stalled).pipe(switchMap(() => next(forkTurn(turn))))));
+    const policy = onCreate((next, turn) =>
+      race(next(turn), from(waitFor(() => a.requests[0])).pipe(switchMap(() => next(forkTurn(turn))))),
+    );
     const { a, connect, summary, fetch } = await start(policy);
     a.once(faults.stall());
-    stalled = waitFor(() => a.requests[0]);
     const { responseId } = await (await connect()).turn(LARGE);
     expect(await summary(0)).toMatchObject({ forkOf: expect.any(String), estimated: false, cost: 15 });
     expect(await summary(1)).toMatchObject({ forkOf: undefined, estimated: true, tokens: { output: 0 } });
@@ -94,7 +107,10 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
     const cache = onCreate((next, turn) => {
       if (turn.request.previousResponseId) return next(turn);
       if (kept.length > 0) return from(kept).pipe(map(copy));
-      return next(turn).pipe(tap((event) => kept.push(event)), map(copy));
+      return next(turn).pipe(
+        tap((event) => kept.push(event)),
+        map(copy),
+      );
     });
     const { connect, summary, mock } = await start(cache, { clients: TWO_CLIENTS });
     const first = await (await connect()).turn(LARGE);
@@ -102,7 +118,9 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
     const replayed = await other.turn(LARGE);
     expect([replayed.text, mock.requests.length]).toEqual(["From large.", 1]);
     expect(first.responseId).toBe(mock.requests[0].responseId);
-    expect(new Set(replayed.events.flatMap(({ response }) => response?.id ?? []))).toEqual(new Set([replayed.responseId]));
+    expect(new Set(replayed.events.flatMap(({ response }) => response?.id ?? []))).toEqual(
+      new Set([replayed.responseId]),
+    );
     expect(replayed.responseId).not.toBe(first.responseId);
     expect([(await summary(0)).cost, await summary(1)]).toMatchObject([15, { cost: 0, accountId: undefined }]);
 
@@ -139,6 +157,9 @@ describe("under a budget in money", () => {
     a.always(faults.error(errors.overloaded()), isLarge);
     const { terminal } = await (await connect()).turn({ model: "best-one", input: "hi" });
     expect(a.requests.map(({ body }) => body.model)).toEqual(["large", "small"]);
-    expect([terminal.response.model, await summary()]).toMatchObject(["small", { askedModel: "best-one", cost: 0.015 }]);
+    expect([terminal.response.model, await summary()]).toMatchObject([
+      "small",
+      { askedModel: "best-one", cost: 0.015 },
+    ]);
   });
 });

@@ -16,6 +16,7 @@ export {
   selectAccount,
 } from "./chain/placed-operators.js";
 export * from "./guard-tool-calls/guard-tool-calls.js";
+export { type HedgeOptions, hedge } from "./hedge/hedge.js";
 export { adoptLocalAnswers } from "./history/adopt-local-answers.js";
 export { deleteUnstoredResponses } from "./history/delete-unstored-responses.js";
 export { ensureOwnership } from "./history/ensure-ownership.js";
@@ -45,4 +46,3 @@ export { fallBackToSse } from "./transport/fall-back-to-sse.js";
 export { negotiateDeflate } from "./transport/negotiate-deflate.js";
 export { replaceStaleSocket } from "./transport/replace-stale-socket.js";
 export { RouteMemory } from "./transport/route-memory.js";
-export { type HedgeOptions, hedge } from "./hedge/hedge.js";

@@ -1,7 +1,7 @@
 import type { OperatorFunction } from "rxjs";
 import { withParts } from "./chain-parts.js";
 import { guardResend } from "./guard-resend.js";
-import type { AnyTurnPolicy, Handler, Policy, Turn } from "./turn.js";
+import type { AnyTurnPolicy, Handler, Policy, RoutedTurn, Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
 type P<In, Out> = Policy<In, Out>;
@@ -23,6 +23,7 @@ export function compose<A, B, C, D, E, F, G>(a: P<A, B>, b: P<B, C>, c: P<C, D>,
 // biome-ignore format: one line an overload
 export function compose<A, B, C, D, E, F, G, H>(a: P<A, B>, b: P<B, C>, c: P<C, D>, d: P<D, E>, e: P<E, F>, f: P<F, G>, g: P<G, H>): P<A, H>;
 export function compose<T>(...policies: readonly Policy<T>[]): Policy<T>;
+export function compose(...policies: readonly Policy<RoutedTurn>[]): Policy<RoutedTurn>;
 export function compose(...policies: readonly unknown[]): unknown {
   return (handler: Handler) =>
     (policies as readonly Policy[]).reduceRight((next, policy) => withParts(policy(next), next), handler);

@@ -25,7 +25,7 @@ export function fallBackToModel(rules: readonly ModelRule[]): Policy {
     const first = withEffort(rule.use === undefined ? turn : withModel(turn, rule.use), rule.effort);
     const allowed = rule.fallback?.filter((model) => turn.client.models?.includes(model) ?? true) ?? [];
     const others = allowed.filter((model) => model !== first.request.model);
-    return defer(() => next(first)).pipe(
+    return defer(() => next({ ...first, hasFallback: others.length > 0 })).pipe(
       catchError((failure) =>
         isAboutModel(failure) ? tryOthers(next, first, others, failure) : throwError(() => failure),
       ),
@@ -39,7 +39,7 @@ function tryOthers(next: Handler, turn: Turn, models: readonly string[], first: 
   if (model === undefined || record.committed) return throwError(() => first);
   record.renewSends();
   if (!record.canSend) return throwError(() => first);
-  return defer(() => next(withModel(turn, model))).pipe(
+  return defer(() => next({ ...withModel(turn, model), hasFallback: rest.length > 0 })).pipe(
     catchError((failure) => (record.committed ? throwError(() => failure) : tryOthers(next, turn, rest, first))),
   );
 }

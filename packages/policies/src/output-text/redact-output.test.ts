@@ -7,7 +7,8 @@ import { mapOutputText, redactOutput } from "../index.js";
 const numbered = (events) => events.map((event, sequence_number) => event.with({ sequence_number }));
 const through = async (policy, answer) =>
   (await collect(policy(fakeUpstream(numbered(responseOf(answer))).handler)(turnFor()))).map((event) => event.toJSON());
-const deltasOf = (events) => events.filter(({ type }) => type === "response.output_text.delta").map(({ delta }) => delta);
+const deltasOf = (events) =>
+  events.filter(({ type }) => type === "response.output_text.delta").map(({ delta }) => delta);
 
 /** The message's text, from each place where a client can read it. */
 function copiesIn(events) {
@@ -38,7 +39,9 @@ describe("redactOutput", () => {
       fc.array(piece, { minLength: 1, maxLength: 12 }),
       async ([pattern, replacement], pieces) => {
         const events = await through(redactOutput(pattern, replacement, { maxLength: 4 }), { pieces });
-        const whole = pieces.join("").replaceAll(new RegExp(pattern, `${pattern.flags.replace("g", "")}g`), replacement);
+        const whole = pieces
+          .join("")
+          .replaceAll(new RegExp(pattern, `${pattern.flags.replace("g", "")}g`), replacement);
         expect(copiesIn(events)).toEqual(Array(5).fill(whole));
         expect(deltasOf(events).every((delta) => delta.isWellFormed())).toBe(true);
         expect(events.map(({ sequence_number }) => sequence_number)).toEqual([...events.keys()]);
@@ -51,7 +54,10 @@ describe("redactOutput", () => {
     const failure = new TurnFailure({ blame: "upstream", phase: "output", message: "It broke." });
     const upstream = fakeUpstream([...responseOf({ pieces: ["Your key ", "is sk-", "123"] }).slice(0, 7), failure]);
     const seen = watch(redactOutput(/sk-\d{5}/, "*", { maxLength: 8 })(upstream.handler)(turnFor()));
-    expect([deltasOf(seen.events.map((event) => event.toJSON())).join(""), seen.state]).toEqual(["Your key i", "failed"]);
+    expect([deltasOf(seen.events.map((event) => event.toJSON())).join(""), seen.state]).toEqual([
+      "Your key i",
+      "failed",
+    ]);
   });
 
   it("holds a match that is still growing past maxLength", async () => {
@@ -61,7 +67,10 @@ describe("redactOutput", () => {
 
   it("covers reasoning, refusals, logprobs and a failed response, and leaves tool arguments", async () => {
     const logprobs = [{ token: "secret" }];
-    const content = [{ type: "output_text", text: "a secret", logprobs }, { type: "refusal", refusal: "no secret" }];
+    const content = [
+      { type: "output_text", text: "a secret", logprobs },
+      { type: "refusal", refusal: "no secret" },
+    ];
     const policy = redactOutput(/secret/, "*");
     const events = await through(policy, { reasoning: "the secret", items: [{ type: "message", content }] });
     const failed = TurnEvent.of({ type: "response.failed", response: { output: [{ type: "message", content }] } });
@@ -84,7 +93,10 @@ describe("redactOutput", () => {
 describe("mapOutputText", () => {
   it("holds a text until it is whole, and changes it once for all its copies", async () => {
     let calls = 0;
-    const events = await through(mapOutputText((text) => `${text.toUpperCase()} ${++calls}`), { text: "one two" });
+    const events = await through(
+      mapOutputText((text) => `${text.toUpperCase()} ${++calls}`),
+      { text: "one two" },
+    );
     expect([deltasOf(events), copiesIn(events)]).toEqual([["ONE TWO 1"], Array(5).fill("ONE TWO 1")]);
   });
 
