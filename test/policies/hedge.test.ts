@@ -93,7 +93,7 @@ describe("hedge", () => {
         await time.advance(0);
         expect(turn.failure.message).toContain("It broke.");
       },
-      { limits: { maxSends: 1 } },
+      { limits: { maxSends: 2 }, scripts: [[], [], broken] },
     ));
 
   it("sends nothing again when the hedge breaks after output", () =>

@@ -56,15 +56,20 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(terminal.response).toMatchObject({ id: "resp_1", output: [{ type: "function_call", name: "ls" }] });
   });
 
-  it.each(["policies", "accountPolicies"])("stops a bare retry() in %s at the turn's sends", async (place) => {
+  it.each([
+    ["policies", 403, 1],
+    ["policies", 429, 8],
+    ["accountPolicies", 403, 1],
+    ["accountPolicies", 429, 8],
+  ])("stops a bare retry() in %s on a %i after %i tries", async (place, status, tries) => {
     let refusals = 0;
     const retries = (next) => (turn) => next(turn).pipe(retry(1000));
     const refuses = () => () => {
       refusals++;
-      throw refusal(403, "not_today", "No.");
+      throw refusal(status, "not_today", "No.");
     };
     const { client } = await start(pair, { [place]: [retries, refuses] });
-    expect([(await client.turn(HI)).error.code, refusals]).toEqual(["not_today", 8]);
+    expect([(await client.turn(HI)).error.code, refusals]).toEqual(["not_today", tries]);
   });
 
   it("counts redials, fallbacks and repairs among a turn's 8 sends", async () => {

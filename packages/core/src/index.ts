@@ -70,7 +70,7 @@ export { TimeSlice } from "./time-slice.js";
 export type { Billing } from "./turn/billing.js";
 export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput, ROUTES } from "./turn/call.js";
 export { partsOf, withParts } from "./turn/chain-parts.js";
-export { compose, fromOperator } from "./turn/compose.js";
+export { compose, forAnyTurn, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
 export type { Failover } from "./turn/failover.js";
 export { Flow } from "./turn/flow.js";

@@ -34,9 +34,16 @@ export function compose(...policies: readonly unknown[]): unknown {
  *
  * @example const countOutput = fromOperator(tap((event) => event.kind === "output" && counter.inc()));
  */
-export function fromOperator<T extends Turn = Turn>(operator: OperatorFunction<TurnEvent, TurnEvent>): Policy<T> {
-  return (next) => {
+export function fromOperator<T extends Turn = Turn>(
+  operator: OperatorFunction<TurnEvent, TurnEvent>,
+): AnyTurnPolicy<T> {
+  return forAnyTurn((next) => {
     const guarded = guardResend(next);
     return (turn) => operator(guarded(turn));
-  };
+  });
+}
+
+/** Types a policy that hands on the turn it got, or a spread copy of it, so that it fits anywhere in a chain. */
+export function forAnyTurn<T = Turn>(policy: Policy): AnyTurnPolicy<T> {
+  return policy as AnyTurnPolicy<T>;
 }

@@ -125,7 +125,7 @@ export class TurnRecord {
   /** Counts a send and logs it. @throws TurnFailure while another attempt is running. */
   beginAttempt(accountId: string | undefined, turn?: Turn): Attempt {
     const last = this.attempts.at(-1);
-    if (last && last.endedAt === undefined) throw sentTwice();
+    if (last && last.endedAt === undefined && !last.failure) throw sentTwice();
     const attempt: Attempt = { accountId, billing: turn?.billing, hedged: this.#main !== this, startedAt: this.now() };
     this.#lastSent = turn;
     this.#sends++;

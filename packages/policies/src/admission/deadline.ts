@@ -1,8 +1,9 @@
 import {
+  type AnyTurnPolicy,
   coverForks,
   DEFAULT_LIMITS,
   DEFAULT_TIMEOUTS,
-  type Policy,
+  forAnyTurn,
   type Turn,
   type TurnEvent,
   TurnFailure,
@@ -21,21 +22,23 @@ export interface DeadlineOptions {
  * Bounds a whole turn in time and in sends: waiting, handshakes, every attempt and the stream itself.
  * Place it outside recovery. Subscribing again does not start the clock again.
  */
-export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): Policy<T> {
+export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): AnyTurnPolicy<T> {
   const { turnMs = DEFAULT_TIMEOUTS.turnMs, maxSends = DEFAULT_LIMITS.maxSends } = options;
-  return coverForks<T>(
-    (next) => (turn) =>
-      new Observable<TurnEvent>((subscriber) => {
-        const { record } = turn;
-        record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
-        record.maxSends = maxSends;
-        const expire = (): void => subscriber.error(outOfTime(record));
-        // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
-        const leftMs = record.deadline - record.now();
-        const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : Math.max(0, leftMs));
-        subscriber.add(() => clearTimeout(timer));
-        next(turn).subscribe(subscriber);
-      }),
+  return forAnyTurn(
+    coverForks(
+      (next) => (turn) =>
+        new Observable<TurnEvent>((subscriber) => {
+          const { record } = turn;
+          record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
+          record.maxSends = maxSends;
+          const expire = (): void => subscriber.error(outOfTime(record));
+          // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
+          const leftMs = record.deadline - record.now();
+          const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : Math.max(0, leftMs));
+          subscriber.add(() => clearTimeout(timer));
+          next(turn).subscribe(subscriber);
+        }),
+    ),
   );
 }
 

@@ -1,4 +1,12 @@
-import { type Policy, relay, steerFailed, type Turn, TurnEvent, type TurnRequest } from "@turnpike/core";
+import {
+  type AnyTurnPolicy,
+  forAnyTurn,
+  relay,
+  steerFailed,
+  type Turn,
+  TurnEvent,
+  type TurnRequest,
+} from "@turnpike/core";
 import { Observable, timer } from "rxjs";
 
 const INTERRUPT_GRACE_MS = 2000;
@@ -16,8 +24,8 @@ export interface ControlOptions {
  * `response.steer.failed`, and any other frame an error that does not end the turn.
  * Place it inside `completedGate`, which gives the interrupted response its finished items.
  */
-export function emulateControls<T extends Turn = Turn>({ passedOn }: ControlOptions): Policy<T> {
-  return (next) => (turn) => {
+export function emulateControls<T extends Turn = Turn>({ passedOn }: ControlOptions): AnyTurnPolicy<T> {
+  return forAnyTurn((next) => (turn) => {
     if (turn.via === "http") return next(turn);
     return new Observable((subscriber) => {
       let preamble: TurnEvent | undefined;
@@ -46,7 +54,7 @@ export function emulateControls<T extends Turn = Turn>({ passedOn }: ControlOpti
         error: (failure) => (interrupt ? endInterrupted() : subscriber.error(failure)),
       });
     });
-  };
+  });
 }
 
 function interrupted(preamble: TurnEvent | undefined, namedId: unknown): TurnEvent {

@@ -1,12 +1,12 @@
-import { asFailure, classifyResponse, type Policy, type Turn } from "@turnpike/core";
+import { type AnyTurnPolicy, asFailure, classifyResponse, forAnyTurn, type Turn } from "@turnpike/core";
 import { catchError } from "rxjs";
 
 /**
  * For a transport that does not pass its call to `classifyResponse`. An upstream can serve creates and yet not list
  * models, compact or count tokens: its 404 then moves the turn on, and does not cool an account that works.
  */
-export function excuseMissingEndpoint<T extends Turn = Turn>(): Policy<T> {
-  return (next) => (turn) => {
+export function excuseMissingEndpoint<T extends Turn = Turn>(): AnyTurnPolicy<T> {
+  return forAnyTurn((next) => (turn) => {
     if (turn.call.kind === "create") return next(turn);
     return next(turn).pipe(
       catchError((error) => {
@@ -16,5 +16,5 @@ export function excuseMissingEndpoint<T extends Turn = Turn>(): Policy<T> {
         throw forCall?.reason === "no_endpoint" ? forCall : error;
       }),
     );
-  };
+  });
 }

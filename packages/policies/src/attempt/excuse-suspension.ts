@@ -1,4 +1,4 @@
-import { type Policy, type Reason, relay, type Turn } from "@turnpike/core";
+import { type AnyTurnPolicy, forAnyTurn, type Reason, relay, type Turn } from "@turnpike/core";
 import { Observable } from "rxjs";
 import { ProcessStalls } from "./process-stalls.js";
 
@@ -10,19 +10,21 @@ const FOUND_ON_WAKING: ReadonlySet<Reason> = new Set(["broken", "timeout", "upgr
  * laptop sleeps, so that no account cools and no route is moved to SSE. The turn still fails over. "On waking" lasts
  * as long as the stall did, and two minutes at most. Place it inside `noReplayAfterOutput`.
  */
-export function excuseSuspension<T extends Turn = Turn>(): Policy<T> {
+export function excuseSuspension<T extends Turn = Turn>(): AnyTurnPolicy<T> {
   const stalls = new ProcessStalls();
-  return (next) => (turn) =>
-    new Observable((subscriber) => {
-      const stallsBefore = stalls.watch();
-      subscriber.add(stalls.unwatch);
-      relay(next, turn, subscriber, {
-        error: (failure) => {
-          const followsStall =
-            FOUND_ON_WAKING.has(failure.reason) && !failure.status && stalls.hasJustWoken(stallsBefore);
-          const message = "The gateway's process stood still, and the upstream connection did not outlast that.";
-          subscriber.error(followsStall ? failure.with({ blame: "gateway", reason: "suspended", message }) : failure);
-        },
-      });
-    });
+  return forAnyTurn(
+    (next) => (turn) =>
+      new Observable((subscriber) => {
+        const stallsBefore = stalls.watch();
+        subscriber.add(stalls.unwatch);
+        relay(next, turn, subscriber, {
+          error: (failure) => {
+            const followsStall =
+              FOUND_ON_WAKING.has(failure.reason) && !failure.status && stalls.hasJustWoken(stallsBefore);
+            const message = "The gateway's process stood still, and the upstream connection did not outlast that.";
+            subscriber.error(followsStall ? failure.with({ blame: "gateway", reason: "suspended", message }) : failure);
+          },
+        });
+      }),
+  );
 }

@@ -2,6 +2,7 @@
 // inside it, and refuses an order in which failover would be lost without a sign.
 import {
   type AnyTurnPolicy,
+  forAnyTurn,
   type Handler,
   type OwnerStore,
   type Policy,
@@ -50,16 +51,16 @@ export const selectAccount: typeof selectAccountAlone = (pool, ...options) => {
  */
 export const noReplayAfterOutput: Flexible<typeof noReplayAlone> = (...options) => {
   const noReplay = noReplayAlone(...options);
-  return placed<Turn, Turn>("noReplayAfterOutput", (next) => noReplay(gated(next))) as never;
+  return forAnyTurn(placed("noReplayAfterOutput", (next) => noReplay(gated(next))));
 };
 
 /** Lets exactly one terminal event through, makes every other ending a failure, and fills an empty `output`. */
 export const completedGate: Flexible<typeof completedGateAlone> = (...options) =>
-  placed("completedGate", completedGateAlone(...options)) as never;
+  forAnyTurn(placed("completedGate", completedGateAlone(...options)));
 
 /** The first-event and idle timers of one attempt. Place it inside `noReplayAfterOutput`. */
 export const failOnSilence: Flexible<typeof failOnSilenceAlone> = (...options) =>
-  placed("failOnSilence", failOnSilenceAlone(...options)) as never;
+  forAnyTurn(placed("failOnSilence", failOnSilenceAlone(...options)));
 
 /** Without the gate, an upstream's `error` event would pass for an answer, and no other account would be tried. */
 function gated<T extends Turn>(next: Handler<T>): Handler<T> {

@@ -1,4 +1,4 @@
-import { type Policy, relay, type Turn } from "@turnpike/core";
+import { type AnyTurnPolicy, forAnyTurn, relay, type Turn } from "@turnpike/core";
 import { Observable } from "rxjs";
 import { GuardedTurn } from "./guarded-turn.js";
 import type { ToolCallCheck } from "./verdict.js";
@@ -26,10 +26,13 @@ export interface GuardOptions {
  *
  * @example guardToolCalls((call) => call.name !== "drop_table" || { refuse: "Tables are not dropped from here." })
  */
-export function guardToolCalls<T extends Turn = Turn>(check: ToolCallCheck, options: GuardOptions = {}): Policy<T> {
+export function guardToolCalls<T extends Turn = Turn>(
+  check: ToolCallCheck,
+  options: GuardOptions = {},
+): AnyTurnPolicy<T> {
   const { timeoutMs = 60_000, maxHeldBytes = 64 * 2 ** 20 } = options;
   const guard = { check, timeoutMs, maxHeldBytes };
-  return (next) => (turn) => {
+  return forAnyTurn((next) => (turn) => {
     if (turn.call.kind === "models") return next(turn);
     return new Observable((subscriber) => {
       const guarded = new GuardedTurn(guard, turn, subscriber);
@@ -39,5 +42,5 @@ export function guardToolCalls<T extends Turn = Turn>(check: ToolCallCheck, opti
         complete: () => guarded.complete(),
       });
     });
-  };
+  });
 }

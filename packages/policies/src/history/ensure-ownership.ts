@@ -1,6 +1,7 @@
 import {
   type AnyTurnPolicy,
   type Continuation,
+  forAnyTurn,
   type Handler,
   hasInput,
   memoryMap,
@@ -8,7 +9,6 @@ import {
   type OwnerStore,
   parentNotFound,
   type RoutedTurn,
-  type Turn,
 } from "@turnpike/core";
 import { defer, map, mergeMap } from "rxjs";
 import { ownStoredResponses, pinnedTo } from "./own-stored-responses.js";
@@ -21,11 +21,11 @@ const MAX_OWNERS_IN_MEMORY = 100_000;
  * `expandHistory`, it checks `previous_response_id` itself.
  */
 export function ensureOwnership(fallback: OwnerStore = ownersInMemory()): AnyTurnPolicy {
-  return <T extends Turn>(next: Handler<T>): Handler<T> => {
-    const checked = checkParent(next as Handler);
+  return forAnyTurn((next) => {
+    const checked = checkParent(next);
     const owned = ownStoredResponses(fallback)(withOrigin(checked));
     return (turn) => (turn.owners ? checked(turn) : owned(turn));
-  };
+  });
 }
 
 export function ownersInMemory(): OwnerStore {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { type Policy, type Turn, TurnEvent } from "@turnpike/core";
+import { type AnyTurnPolicy, forAnyTurn, type Turn, TurnEvent } from "@turnpike/core";
 import { defer, of } from "rxjs";
 
 const NO_USAGE = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
@@ -8,8 +8,8 @@ const NO_USAGE = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
  * Answers `generate: false` itself, since HTTP has no prewarm and a POST would run the model.
  * It needs `expandHistory` outside it: a prewarm can hold the system prompt, which the client does not send again.
  */
-export function answerPrewarmLocally<T extends Turn = Turn>(): Policy<T> {
-  return (next) => (turn) => {
+export function answerPrewarmLocally<T extends Turn = Turn>(): AnyTurnPolicy<T> {
+  return forAnyTurn((next) => (turn) => {
     if (turn.call.kind !== "create" || !turn.request.isPrewarm) return next(turn);
     return defer(() => {
       const response = {
@@ -32,5 +32,5 @@ export function answerPrewarmLocally<T extends Turn = Turn>(): Policy<T> {
         }).withFacts({ answeredLocally: true }),
       );
     });
-  };
+  });
 }
