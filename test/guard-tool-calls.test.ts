@@ -40,7 +40,7 @@ describe("the other ways to a call", () => {
       await waitFor(() => a.requests[0].outcome === "completed");
 
       expectRefusal(await (await fetch(`/v1/responses/${created.id}${query}`)).text());
-      expect((await summary(1)).tokens.total).toBe(730);
+      expect((await summary(0)).tokens.total + (await summary(1)).tokens.total).toBe(730);
     },
   );
 

@@ -1,31 +1,46 @@
 import { generates, type TurnFailure } from "@turnpike/core";
 import { type SimTurn, USAGE, type World } from "./world.js";
 
-/** A turn is refused exactly when its client's rows have reached the budget, and its own row has the right tokens. */
+/**
+ * A turn is refused exactly when its client's rows have reached the budget, and its own row has the right tokens.
+ * The budgets are smaller than one reservation, so a client's turns run one at a time, and only the last may overshoot.
+ */
 export class BudgetCheck {
   readonly #world: World;
   readonly #turn: SimTurn;
-  readonly #isOverBudget: boolean;
+  readonly #wasOverBudgetAtStart: boolean;
 
   /** Make it just before the turn starts. */
   constructor(world: World, turn: SimTurn) {
     this.#world = world;
     this.#turn = turn;
-    const rows = [...world.turns.values()].flatMap(({ session, rows }) =>
-      session.client === turn.session.client ? rows : [],
-    );
-    const spent = rows.reduce((sum, { tokens }) => sum + tokens.total, 0);
-    this.#isOverBudget = generates(turn.call) && spent >= (world.schedule.budget ?? Number.POSITIVE_INFINITY);
+    this.#wasOverBudgetAtStart = this.#isOverBudget();
   }
 
   judge(failure: TurnFailure | undefined): void {
     const turn = this.#turn;
-    const wasRefused = failure?.blame === "client" && failure.code === "usage_limit_reached";
-    if (wasRefused && !this.#isOverBudget) this.#world.broke(3, turn, "it was refused within its budget");
-    if (this.#isOverBudget && (!wasRefused || turn.sends.length > 0))
+    const code = failure?.blame === "client" && failure.phase === "admission" ? failure.code : undefined;
+    const wasRefused = code === "usage_limit_reached";
+    if (wasRefused && !this.#isOverBudget()) this.#world.broke(3, turn, "it was refused within its budget");
+    if ((this.#wasOverBudgetAtStart && !wasRefused) || (this.#isOverBudget() && turn.sends.length > 0))
       this.#world.broke(5, turn, "it ran past its budget");
+    if (code === "rate_limit_exceeded" && this.#othersOfClient().every(({ outcome }) => outcome))
+      this.#world.broke(3, turn, "it was kept waiting by a reservation that no running turn held");
     const tokens = turn.rows[0]?.tokens.total ?? 0;
     if (!this.#mayCost(tokens)) this.#world.broke(5, turn, `it was ${turn.outcome}, and charged ${tokens} tokens`);
+  }
+
+  #othersOfClient(): SimTurn[] {
+    const turn = this.#turn;
+    return [...this.#world.turns.values()].filter(
+      (other) => other !== turn && other.session.client === turn.session.client,
+    );
+  }
+
+  #isOverBudget(): boolean {
+    const rows = this.#othersOfClient().flatMap(({ rows }) => rows);
+    const spent = rows.reduce((sum, { tokens }) => sum + tokens.total, 0);
+    return generates(this.#turn.call) && spent >= (this.#world.schedule.budget ?? Number.POSITIVE_INFINITY);
   }
 
   #mayCost(tokens: number): boolean {

@@ -51,7 +51,12 @@ function checkReleased(world: World, { state }: Gateway, turn: SimTurn): void {
 }
 
 /** Promise 5, at a moment when no turn is running. */
-function checkAtRest(world: World, { waiters }: Gateway): void {
+function checkAtRest(world: World, { waiters, state }: Gateway): void {
+  for (const { client } of world.schedule.sessions) {
+    const reserved = state.reservations.reserved({ spender: `client:${client}`, per: "day", unit: "tokens", limit: 0 });
+    if (reserved > 0 || state.reservations.runningTurns(client) > 0)
+      world.broke(5, undefined, "a reservation was not settled");
+  }
   if (world.clock.pending("timeout") > 0) world.broke(5, undefined, "a timer outlived every turn");
   if (waiters.size > 0) world.broke(5, undefined, "a turn that has ended is still in the pool's queue");
 }

@@ -21,6 +21,7 @@ export { parseDurationMs } from "./failure/upstream-signal.js";
 export type { Account, Credentials, QuotaWindow, Route } from "./ports/account.js";
 export type { AccountCooldown, AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
 export type { Budget, Client } from "./ports/client.js";
+export type * from "./ports/client-usage.js";
 export {
   type Dialect,
   type DialectRequest,

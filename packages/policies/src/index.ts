@@ -1,7 +1,9 @@
-export type { Team } from "./admission/admit.js";
-export { chargeBudgets } from "./admission/budgets.js";
+export { chargeBudgets, type Team } from "./admission/budgets.js";
 export { checkKey } from "./admission/check-key.js";
+export { type ClientUsageOptions, clientUsage } from "./admission/client-usage.js";
 export { deadline } from "./admission/deadline.js";
+export { requirePrice } from "./admission/require-price.js";
+export { Reservations } from "./admission/reservations.js";
 export { type AttemptOptions, attempt } from "./attempt/attempt.js";
 export { emulateControls } from "./attempt/emulate-controls.js";
 export { excuseMissingEndpoint } from "./attempt/excuse-missing-endpoint.js";

@@ -1,8 +1,8 @@
 import type { Network } from "@turnpike/accounts";
 import { limitsOf, timeoutsOf } from "@turnpike/config";
-import type { Handler, Logger, Policy, Stores, Turn, TurnObserver } from "@turnpike/core";
+import type { ClientUsage, Handler, ListedKey, Logger, Policy, Stores, Turn, TurnObserver } from "@turnpike/core";
 import type { EndpointSettings } from "@turnpike/endpoints";
-import { namedPolicy } from "@turnpike/policies";
+import { clientUsage, namedPolicy } from "@turnpike/policies";
 import type { SocketCache } from "@turnpike/transport-ws";
 import { createAccounts } from "./accounts.js";
 import type { CheckedOptions, NamedPolicy } from "./gateway-options.js";
@@ -11,7 +11,7 @@ import { KeyManager } from "./keys/key-manager.js";
 import { keyProblems } from "./keys/key-problems.js";
 import type { Keyring } from "./keys/keyring.js";
 import { buildPipeline } from "./own-chain.js";
-import type { PipelineParts } from "./pipeline-parts.js";
+import { budgetOptions, type PipelineParts } from "./pipeline-parts.js";
 import type { RunningTurns } from "./running-turns.js";
 import { sseTransport, webSocketTransport } from "./transports.js";
 
@@ -31,6 +31,7 @@ export interface ActiveConfig {
   readonly keys: KeyManager;
   readonly settings: EndpointSettings;
   readonly handler: Handler;
+  readonly usageOf: (key: ListedKey) => ClientUsage;
 }
 
 /** Builds all that can fail first, so that live state changes only for a config that will be used. */
@@ -78,6 +79,11 @@ export function createActiveConfig(options: CheckedOptions, services: Services, 
     keys: new KeyManager(services.keyring, config),
     settings,
     handler,
+    usageOf: ({ expiresAt, ...client }) =>
+      clientUsage(
+        { ...client, expiresAt: expiresAt === undefined ? undefined : Date.parse(expiresAt) },
+        budgetOptions(parts),
+      ),
   };
 }
 

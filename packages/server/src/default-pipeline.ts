@@ -27,26 +27,28 @@ import {
   recoverFirstFrame,
   repair,
   replaceStaleSocket,
+  requirePrice,
   restoreOutput,
   routeByNeeds,
   scopeTurnState,
   selectAccount,
 } from "@turnpike/policies";
-import type { PipelineParts, Transport } from "./pipeline-parts.js";
+import { budgetOptions, type PipelineParts, type Transport } from "./pipeline-parts.js";
 
 /** The one chain that serves every client and upstream pair. */
 export function defaultPipeline(parts: PipelineParts): Handler {
-  const { state, accounts, timeouts, limits, prices, listPrices, currentClient, teams } = parts;
+  const { state, accounts, timeouts, limits, prices, listPrices, currentClient } = parts;
   const { models = [], policies = [], accountPolicies = [] } = parts;
   const { pool, history, stores, logger } = state;
 
   const withHistory = expandHistory({ history, owners: stores.owners, maxInputBytes: limits.maxMessageBytes });
   const onceATurn = compose<Turn>(
     observe({ observers: allObservers(parts), prices, listPrices, logger }),
-    admit({ counters: stores.counters, currentClient, teams, prices, listPrices }),
+    admit({ ...budgetOptions(parts), currentClient, models, queueMs: Math.min(timeouts.queueMs, timeouts.turnMs) }),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
     ...policies.flatMap((policy) => [adoptLocalAnswers(withHistory), policy, guardResend]),
     fallBackToModel(models),
+    requirePrice(parts),
     estimateTokenCount(),
     restoreOutput(state.outputs),
     listModels(accounts, models),
@@ -88,6 +90,10 @@ function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchM
   return withParts((turn) => (added.get(turn.account.transport) ?? builtIn)(turn), http);
 }
 
-export function allObservers({ state: { stores }, observers = [] }: PipelineParts): TurnObserver[] {
-  return [chargeBudgets(stores.counters), { ended: (summary) => stores.usage.add(summary) }, ...observers];
+export function allObservers({ state: { stores }, observers = [], listPrices }: PipelineParts): TurnObserver[] {
+  return [
+    chargeBudgets(stores.counters, { listPrices }),
+    { ended: (summary) => stores.usage.add(summary) },
+    ...observers,
+  ];
 }

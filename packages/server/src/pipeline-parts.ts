@@ -9,7 +9,7 @@ import type {
   Timeouts,
   TurnObserver,
 } from "@turnpike/core";
-import type { ModelRule, SelectionStrategy, Team } from "@turnpike/policies";
+import type { ClientUsageOptions, ModelRule, SelectionStrategy, Team } from "@turnpike/policies";
 import type { PipelineState } from "./pipeline-state.js";
 
 export type Transport = Handler<RoutedTurn>;
@@ -35,4 +35,9 @@ export interface PipelineParts extends PriceSettings {
   readonly strategy?: SelectionStrategy | undefined;
   readonly restAtPercent?: number | undefined;
   readonly sseLatchMs?: number | undefined;
+}
+
+/** What `admit` and `clientUsage` both go by. */
+export function budgetOptions({ state, teams, prices, listPrices }: PipelineParts): ClientUsageOptions {
+  return { counters: state.stores.counters, reservations: state.reservations, teams, prices, listPrices };
 }

@@ -6,6 +6,7 @@ import {
   History,
   OutputIndex,
   pollQuota,
+  Reservations,
   RetryBudget,
   RouteMemory,
   TURN_STATE_MAP,
@@ -20,12 +21,13 @@ export interface PipelineState {
   readonly history: History;
   readonly outputs: OutputIndex;
   readonly routes: RouteMemory;
+  readonly reservations: Reservations;
   readonly retryBudget: RetryBudget;
   readonly turnStates: SharedMap<true>;
   readonly dataLocations: SharedMap<string>;
   /** Puts a config's accounts and limits into effect. While a gateway builds a pipeline, this waits until that succeeds. */
   configure(parts: PipelineParts): void;
-  /** Stops the usage poll. The stores are the caller's to close. */
+  /** Stops the usage poll and the sharing of reservations. The stores are the caller's to close. */
   close(): void;
 }
 
@@ -43,6 +45,8 @@ export function createPipelineState({ stores, logger, pollMs }: PipelineStateOpt
     deleted: stores.map("deleted-responses", DELETED_RESPONSES_MAP),
   });
   const outputs = new OutputIndex();
+  const stopPolling = pollQuota(pool, logger, pollMs);
+  const reservations = new Reservations(stores);
   return {
     stores,
     logger,
@@ -50,6 +54,7 @@ export function createPipelineState({ stores, logger, pollMs }: PipelineStateOpt
     history,
     outputs,
     routes: new RouteMemory(),
+    reservations,
     retryBudget: new RetryBudget(),
     turnStates: stores.map("turn-state", TURN_STATE_MAP),
     dataLocations: stores.map("data-locations", DATA_LOCATIONS_MAP),
@@ -58,6 +63,9 @@ export function createPipelineState({ stores, logger, pollMs }: PipelineStateOpt
       outputs.configure(limits.maxHistoryBytes);
       history.maxBytes = limits.maxHistoryBytes;
     },
-    close: pollQuota(pool, logger, pollMs),
+    close() {
+      stopPolling();
+      reservations.close();
+    },
   };
 }

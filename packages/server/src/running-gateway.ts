@@ -63,7 +63,7 @@ export class RunningGateway {
       usage: stores.usage,
       isAdminKey: (key) => this.#active.access.isAdminKey(key),
       readiness: () => this.readiness(),
-      keys: { control: () => this.#active.keys, usageOf: () => ({}), stores, logger },
+      keys: { control: () => this.#active.keys, usageOf: (key) => this.#active.usageOf(key), stores, logger },
     });
     const turnLogger = logTurns(logger);
     onClose(scope, () => turnLogger.flush());

@@ -64,7 +64,10 @@ export class ClientSocket implements Connection {
     // `ws` has sent its close frame by the time that it reports an error, or ends the connection.
     this.#wire.on("finish", end);
     socket.on("message", (bytes, isBinary) => this.#receive(bytes as Buffer, isBinary));
-    socket.on("ping", onControl).on("pong", onControl).on("error", end);
+    socket
+      .on("ping", onControl)
+      .on("pong", onControl)
+      .on("error", (error) => this.#endAfter(error));
     this.#heartbeat = new Heartbeat({
       timeouts: () => this.#settings.timeouts,
       isBehind: () => this.#outbox.flow.paused,
@@ -141,11 +144,25 @@ export class ClientSocket implements Connection {
   #closeFor(failure: TurnFailure): void {
     // On a bare 1009 Codex moves to HTTP at once, where an error frame would have it try the socket again.
     if (failure.status !== 413) this.#lanes.refuse(failure);
-    else noteRefusal(this.#connections, failure, { id: this.id, via: "websocket", client: this.client });
+    else this.#noteRefusal(failure);
     this.#close(CLOSE_CODES[failure.status ?? 0], failure.code);
     // `ws` would go on gathering the message while it waits for the client's close frame.
     this.#wire.removeAllListeners("data").resume().end();
     this.#dropMessage?.();
+  }
+
+  /** `ws` refuses a message that is too large or breaks the protocol by itself, with a close frame. */
+  #endAfter({ code }: NodeJS.ErrnoException): void {
+    const failure =
+      code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH"
+        ? tooLarge(this.#settings.limits.maxMessageBytes)
+        : refusal(400, "invalid_frame", "The frame breaks the WebSocket protocol.");
+    if (!this.#ended) this.#noteRefusal(failure);
+    this.#end();
+  }
+
+  #noteRefusal(failure: TurnFailure): void {
+    noteRefusal(this.#connections, failure, { id: this.id, via: "websocket", client: this.client });
   }
 
   #close(code: number | undefined, reason: string | undefined): void {

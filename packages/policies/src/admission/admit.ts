@@ -1,114 +1,68 @@
 import {
-  type Budget,
   type Client,
-  type Counters,
-  generates,
-  hasInput,
+  coverForks,
+  DEFAULT_TIMEOUTS,
+  type Handler,
   type Policy,
-  type PriceSettings,
-  refusal,
-  type Turn,
+  partsOf,
+  TurnEvent,
 } from "@turnpike/core";
-import { defer } from "rxjs";
-import { PriceTable } from "../usage/prices.js";
-import { type Spender, usedUpUntil } from "./budgets.js";
+import { Observable, of } from "rxjs";
+import { findRule, type ModelRule } from "../models/model-rule.js";
+import type { Use } from "../usage/cost.js";
+import type { BudgetOptions } from "./budgets.js";
+import { clientUsage } from "./client-usage.js";
+import { budgetPrices, REQUIRE_PRICE, requirePrice } from "./require-price.js";
+import { Reservations } from "./reservations.js";
+import { type AdmissionContext, TurnAdmission } from "./turn-admission.js";
 
-const MINUTE_MS = 60_000;
-
-export interface Team {
-  readonly id: string;
-  readonly budgets?: readonly Budget[] | undefined;
-}
-
-export interface AdmissionOptions extends PriceSettings {
-  /** `chargeBudgets` must be given the same ones. */
-  readonly counters: Counters;
+export interface AdmissionOptions extends BudgetOptions {
   /** The client as it stands now, or `undefined` once its key has been removed. Default: as the turn has it. */
   readonly currentClient?: ((client: Client) => Client | undefined) | undefined;
-  readonly teams?: readonly Team[] | undefined;
+  /** Default: this policy's own, which other replicas and a rebuilt chain do not see. */
+  readonly reservations?: Reservations | undefined;
+  /** How long a turn may wait for its client's or team's other turns. Default: 30 seconds. */
+  readonly queueMs?: number | undefined;
+  /** The aliases further down the chain, so that a turn's estimate is priced by the model that will be sent. */
+  readonly models?: readonly ModelRule[] | undefined;
 }
 
 /**
  * Checks the client on every turn, so that an open socket is no way round a limit: its key and expiry, its models,
- * its own and its team's budgets, and its rate. A turn is admitted while the count is below the budget.
- * Under a budget in money, a model without a price is refused, since it would be free.
+ * its own and its team's budgets, its rate and its concurrency. It also answers `GET /v1/usage`.
+ *
+ * A running turn reserves an estimate of its use. A turn that only such reservations or `maxConcurrent` keep out waits,
+ * and after `queueMs` gets a 429 that clients retry.
  */
-export function admit({
-  counters,
-  currentClient = (client) => client,
-  teams = [],
-  prices,
-  listPrices = false,
-}: AdmissionOptions): Policy {
-  const priceTable = new PriceTable({ prices, listPrices });
-  const teamBudgets = new Map(teams.map(({ id, budgets }) => [id, budgets ?? []]));
-
-  const checkBudgets = (spender: Spender, budgets: readonly Budget[], model: string, now: number): void => {
-    for (const budget of budgets) {
-      const resetsAt = usedUpUntil(counters, spender, budget, now);
-      const whose = spender.replace(":", " ");
-      if (resetsAt !== undefined) {
-        const message = `The budget of ${whose} for this ${budget.per} is used up until ${new Date(resetsAt).toISOString()}.`;
-        throw refusal(429, "usage_limit_reached", message).with({ resetsAt });
-      }
-      if (budget.cost !== undefined && !priceTable.has(model)) {
-        const message = `Model "${model.slice(0, 128)}" has no price, and ${whose} has a budget in money. Add it to "prices".`;
-        throw refusal(403, "model_not_priced", message, "model");
-      }
-    }
+export function admit(options: AdmissionOptions): Policy {
+  const { currentClient = (client) => client, reservations = new Reservations() } = options;
+  const { queueMs = DEFAULT_TIMEOUTS.queueMs } = options;
+  const context: AdmissionContext = {
+    ...options,
+    currentClient,
+    reservations,
+    queueMs,
+    estimateCost: costEstimator(options),
   };
-
-  const check = ({ call, request }: Turn, client: Client, now: number): void => {
-    const { id, team, models, tokensPerDay, budgets = [] } = client;
-    const { model } = request;
-    if (hasInput(call) && models && !models.includes(model)) {
-      const advice = models.length > 0 ? `Use one of: ${models.join(", ")}` : 'Its "models" list is empty';
-      const message = `Model "${model.slice(0, 128)}" is not allowed for this key. ${advice}.`;
-      throw refusal(403, "model_not_allowed", message, "model");
-    }
-    if (generates(call)) {
-      checkBudgets(
-        `client:${id}`,
-        tokensPerDay === undefined ? budgets : [{ per: "day", tokens: tokensPerDay }, ...budgets],
-        model,
-        now,
-      );
-      if (team !== undefined) checkBudgets(`team:${team}`, teamBudgets.get(team) ?? [], model, now);
-    }
-    if (client.requestsPerMinute !== undefined) countRequest(counters, client.id, client.requestsPerMinute, now);
-  };
-
-  return (next) => (turn) =>
-    defer(() => {
-      const now = Date.now();
-      const client = currentClient(turn.client);
-      if (!client || (client.expiresAt ?? Number.POSITIVE_INFINITY) <= now) {
-        const message = client
-          ? "The login has expired. Connect again with a new token."
-          : "This key is no longer valid.";
-        throw refusal(401, "invalid_api_key", message);
-      }
-      turn.record.client = client;
-      check(turn, client, now);
-      return next(client === turn.client ? turn : { ...turn, client });
-    });
+  const answerUsage: Handler = ({ client }) =>
+    of(TurnEvent.ofReply(Buffer.from(JSON.stringify(clientUsage(client, context)))));
+  const checkClient: Policy = (next) => (turn) =>
+    new Observable((subscriber) =>
+      new TurnAdmission(context, turn.call.kind === "usage" ? answerUsage : next, turn, subscriber).begin(),
+    );
+  const withPriceCheck = requirePrice(options);
+  return (next) => coverForks(checkClient)(partsOf(next).includes(REQUIRE_PRICE) ? next : withPriceCheck(next));
 }
 
-/** The last minute's count fades as this one goes on, so that the turn of the minute lets no double burst through. */
-function countRequest(counters: Counters, clientId: string, limit: number, now: number): void {
-  const minute = Math.floor(now / MINUTE_MS);
-  const leftMs = (minute + 1) * MINUTE_MS - now;
-  const key = `requests:${minute}:${clientId}`;
-  const current = counters.get(key);
-  const previous = counters.get(`requests:${minute - 1}:${clientId}`);
-  if (current + Math.ceil((previous * leftMs) / MINUTE_MS) < limit) {
-    counters.add(key, 1, (minute + 2) * MINUTE_MS);
-    return;
-  }
-  const retryAfterMs =
-    current >= limit
-      ? leftMs + MINUTE_MS / Math.max(1, limit)
-      : leftMs - ((limit - 1 - current) * MINUTE_MS) / previous;
-  const message = `This key may make ${limit} requests a minute. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
-  throw refusal(429, "rate_limit_exceeded", message).with({ retryAfterMs });
+/** A name without a price may still be one that a policy renames, so it is taken for the dearest of the config's. */
+function costEstimator(options: AdmissionOptions): (use: Use) => number {
+  const prices = budgetPrices(options);
+  const { models = [] } = options;
+  const names = Object.keys(options.prices ?? {});
+  return (use) => {
+    const costAs = (model: string): number | undefined => prices.charge({ ...use, model }).cost;
+    return (
+      costAs(findRule(models, use.model)?.use ?? use.model) ?? Math.max(0, ...names.map((name) => costAs(name) ?? 0))
+    );
+  };
 }

@@ -10,7 +10,7 @@ export function checkKey(client: Client | undefined, { call, request, forkOf }: 
   if (!client) throw refusal(401, "invalid_api_key", "This key is no longer valid.");
   const { models, expiresAt = Number.POSITIVE_INFINITY } = client;
   if (expiresAt <= Date.now())
-    throw refusal(401, "invalid_api_key", "The login has expired. Connect again with a new token.");
+    throw refusal(401, "invalid_api_key", "This key or login has expired. Connect again with a new one.");
   if (!models || !hasInput(call) || forkOf !== undefined || models.includes(request.model)) return;
   const advice = models.length > 0 ? `Use one of: ${models.join(", ")}` : 'Its "models" list is empty';
   const message = `Model "${request.model.slice(0, 128)}" is not allowed for this key. ${advice}.`;

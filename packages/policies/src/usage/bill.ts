@@ -43,7 +43,19 @@ export function answerItem(turn: Turn, progress: Progress, logsAttempts: boolean
   const tokens = estimated ? estimateTokens(request, seen.outputEvents, seen.outputBytes) : reported;
   if (!tokens?.total) return { model, tokens: tokens ?? NO_TOKENS, estimated: false };
   const serviceTier = serviceTierOf(request, ending);
-  return { model, tokens, estimated, serviceTier, toolCalls: progress.toolCalls.total(ending) };
+  return {
+    model,
+    tokens,
+    estimated,
+    serviceTier,
+    toolCalls: paidCallIn(turn, estimated) ?? progress.toolCalls.total(ending),
+  };
+}
+
+/** A search is a hosted call by itself, and so is an image whose tokens the upstream does not report. */
+function paidCallIn({ call }: Turn, isEstimated: boolean): Use["toolCalls"] {
+  if (call.kind === "search") return { web_search: 1 };
+  return call.kind === "images" && isEstimated ? { image_generation: 1 } : undefined;
 }
 
 /** The attempts that were cancelled upstream while they ran, such as a hedge's loser. Each is charged its input. */

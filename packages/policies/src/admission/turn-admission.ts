@@ -1,0 +1,151 @@
+import { type Client, generates, type Handler, refusal, type Turn, type TurnEvent } from "@turnpike/core";
+import type { Subscriber } from "rxjs";
+import type { Use } from "../usage/cost.js";
+import { serviceTierOf } from "../usage/count-tokens.js";
+import { type Amounts, type BudgetLimit, type BudgetOptions, budgetLimits, currentPeriod, spent } from "./budgets.js";
+import { checkKey } from "./check-key.js";
+import { countRequest } from "./request-rate.js";
+import type { Reservations, WaitingTurn } from "./reservations.js";
+import { visibleInputOf } from "./turn-sizes.js";
+
+const RETRY_AFTER_MS = 1000;
+const NOTHING: Amounts = { tokens: 0, cost: 0 };
+
+export interface AdmissionContext extends BudgetOptions {
+  readonly currentClient: (client: Client) => Client | undefined;
+  readonly reservations: Reservations;
+  readonly queueMs: number;
+  readonly estimateCost: (use: Use) => number;
+}
+
+/** A turn's client as it is now, with the budgets that bear on the turn. */
+interface Checked {
+  readonly client: Client;
+  readonly limits: readonly BudgetLimit[];
+  /** What the turn has to wait for, in words for the client. */
+  readonly obstacle: string | undefined;
+}
+
+/** One turn's way in: it is checked, waits if it must, and holds a reservation for as long as it runs. */
+export class TurnAdmission implements WaitingTurn {
+  readonly clientId: string;
+  readonly #context: AdmissionContext;
+  readonly #next: Handler;
+  readonly #turn: Turn;
+  readonly #subscriber: Subscriber<TurnEvent>;
+  #stopWaiting: (() => void) | undefined;
+
+  constructor(context: AdmissionContext, next: Handler, turn: Turn, subscriber: Subscriber<TurnEvent>) {
+    this.clientId = turn.client.id;
+    this.#context = context;
+    this.#next = next;
+    this.#turn = turn;
+    this.#subscriber = subscriber;
+  }
+
+  /** @throws TurnFailure */
+  begin(): void {
+    const { call, forkOf } = this.#turn;
+    const checked = this.#check();
+    const { id, requestsPerMinute } = checked.client;
+    // A client can always ask how much it has left.
+    const isCounted = forkOf === undefined && call.kind !== "usage";
+    if (requestsPerMinute !== undefined && isCounted) countRequest(this.#context.counters, id, requestsPerMinute);
+    if (checked.obstacle === undefined) this.#start(checked);
+    else this.#wait(checked.obstacle);
+  }
+
+  tryAgain(): boolean {
+    try {
+      const checked = this.#check();
+      if (checked.obstacle !== undefined) return false;
+      this.#stopWaiting?.();
+      this.#start(checked);
+    } catch (error) {
+      this.#fail(error);
+    }
+    return true;
+  }
+
+  /** @throws TurnFailure for what no wait would mend. */
+  #check(): Checked {
+    const turn = this.#turn;
+    const { currentClient, teams, reservations } = this.#context;
+    const client = currentClient(turn.client);
+    if (client) turn.record.client = client;
+    checkKey(client, turn);
+    if (!generates(turn.call)) return { client, limits: [], obstacle: undefined };
+    const limits = budgetLimits(client, teams);
+    let obstacle: string | undefined;
+    for (const limit of limits) {
+      const remaining = limit.limit - spent(this.#context, limit);
+      if (remaining <= 0) throw usedUp(limit);
+      if (!reservations.leaveRoom(limit, remaining)) obstacle = `Running turns may use up ${describe(limit)}`;
+    }
+    if (reservations.runningTurns(client.id) >= (client.maxConcurrent ?? Number.POSITIVE_INFINITY)) {
+      obstacle = `This key may run ${client.maxConcurrent} turns at once`;
+    }
+    // A fork could be waiting for its own parent, and a steered successor is running already.
+    const mayWait = turn.forkOf === undefined && !turn.adopts;
+    return { client, limits, obstacle: mayWait ? obstacle : undefined };
+  }
+
+  #start({ client, limits }: Checked): void {
+    const turn = client === this.#turn.client ? this.#turn : { ...this.#turn, client };
+    const hasLimits = limits.length > 0 || client.maxConcurrent !== undefined;
+    if (hasLimits && generates(turn.call)) this.#reserve(turn, limits);
+    this.#next(turn).subscribe(this.#subscriber);
+  }
+
+  #reserve(turn: Turn, limits: readonly BudgetLimit[]): void {
+    const { reservations, estimateCost } = this.#context;
+    let amounts = NOTHING;
+    if (limits.length > 0) {
+      const visibleInput = visibleInputOf(turn);
+      const tokens = reservations.sizes.guess(turn, visibleInput);
+      const use = { model: turn.request.model, tokens, serviceTier: serviceTierOf(turn.request) };
+      amounts = { tokens: tokens.total, cost: limits.some(({ unit }) => unit === "cost") ? estimateCost(use) : 0 };
+      this.#subscriber.add(() => reservations.sizes.learn(turn, visibleInput));
+    }
+    this.#subscriber.add(reservations.take(this.clientId, turn.forkOf === undefined ? 1 : 0, limits, amounts));
+  }
+
+  #wait(obstacle: string): void {
+    const { record } = this.#turn;
+    const { reservations, queueMs } = this.#context;
+    const since = record.now() - record.waitedMs;
+    record.waitingSince = since;
+    const leaveQueue = reservations.enqueue(this);
+    const timer = setTimeout(() => this.#fail(waitedTooLong(obstacle)), queueMs);
+    this.#stopWaiting = () => {
+      this.#stopWaiting = undefined;
+      leaveQueue();
+      clearTimeout(timer);
+      record.waitedMs = record.now() - since;
+      record.waitingSince = undefined;
+    };
+    this.#subscriber.add(() => this.#stopWaiting?.());
+  }
+
+  #fail(error: unknown): void {
+    this.#stopWaiting?.();
+    this.#subscriber.error(error);
+  }
+}
+
+function describe({ spender, per }: BudgetLimit): string {
+  return `the gateway's budget of ${spender.replace(":", " ")} for this ${per}`;
+}
+
+function usedUp(limit: BudgetLimit): Error {
+  const resetsAt = currentPeriod(limit.per).endsAt;
+  const until = new Date(resetsAt).toISOString();
+  const message = `You have used up ${describe(limit)}, until ${until}. Ask the gateway's operator to raise it.`;
+  return refusal(429, "usage_limit_reached", message).with({ resetsAt });
+}
+
+/** Clients retry this code, where they give up on a budget that is used up. */
+function waitedTooLong(obstacle: string): Error {
+  const message = `${obstacle}. Please try again in ${RETRY_AFTER_MS / 1000}s.`;
+  return refusal(429, "rate_limit_exceeded", message).with({ retryAfterMs: RETRY_AFTER_MS });
+}
