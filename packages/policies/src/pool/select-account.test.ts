@@ -94,3 +94,51 @@ it("keeps a bounded list of cooldowns, however many model names a client makes u
   const { cooldowns } = pool.status()[0];
   expect([cooldowns.length, cooldowns[0].model]).toEqual([64, "x"]);
 });
+
+describe("selectAccount alone", () => {
+  const failure = (facts) => new TurnFailure({ blame: "upstream", phase: "response", message: "It failed.", ...facts });
+  const MINUTE = 60_000;
+  const setUp = (script, accounts = [fakeAccount("a"), fakeAccount("b", { priority: 1 })]) => {
+    const upstream = fakeUpstream(script);
+    const handler = selectAccount(new AccountPool({ accounts }))(upstream.handler);
+    let sessions = 0;
+    return () => {
+      watch(handler(turnFor({ prompt_cache_key: `session ${sessions++}` })));
+      return upstream.turns.at(-1).account.id;
+    };
+  };
+  const failsOnA = (facts) => (turn) =>
+    turn.account.id === "a" ? failure({ blame: "account", ...facts }) : textResponse("hello");
+
+  it("takes the least loaded of equal accounts", () => {
+    const choose = setUp(
+      (turn) => (turn.account.id === "a" ? [] : textResponse("hello")),
+      [fakeAccount("a"), fakeAccount("b")],
+    );
+    expect([choose(), choose(), choose()]).toEqual(["a", "b", "b"]);
+  });
+
+  it("tries a disabled account again after a minute, then after two", () =>
+    withVirtualTime(async (time) => {
+      const choose = setUp(failsOnA({ reason: "unauthorized" }));
+      const chosen = [];
+      for (const waitMs of [0, MINUTE - 1, 2, 2 * MINUTE - 1, 2]) {
+        await time.advance(waitMs);
+        chosen.push(choose());
+      }
+      expect(chosen.join("")).toBe("ababa");
+    }));
+
+  it("lets one turn in ten minutes check an account whose reset is six days off", () =>
+    withVirtualTime(async (time) => {
+      const spent = failsOnA({ reason: "spent", resetsAt: Date.now() + 6 * 24 * 60 * MINUTE });
+      let hasRecovered = false;
+      const choose = setUp((turn) => (hasRecovered ? textResponse("hello") : spent(turn)));
+      const chosen = [choose(), choose()];
+      await time.advance(10 * MINUTE);
+      chosen.push(choose(), choose());
+      hasRecovered = true;
+      await time.advance(10 * MINUTE);
+      expect([...chosen, choose(), choose()].join("")).toBe("ababaa");
+    }));
+});
