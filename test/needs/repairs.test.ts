@@ -45,6 +45,12 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(a.requests.map(({ body }) => body.instructions)).toEqual([undefined, expect.any(String), "Mine."]);
   });
 
+  it("tells the client to try again, not that it is wrong, when no send is left for a repair", async () => {
+    const accounts = [login({ requireInstructions: true })];
+    const { connect } = await startGateway({ pair, accounts, limits: { maxSends: 1 } });
+    expect((await (await connect()).turn({ input: "hi" })).status).toBe(503);
+  });
+
   it("runs a repair once, even if the upstream asks for it again", async () => {
     const { a, client } = await start([login()]);
     a.always(faults.error({ status: 400, message: "Instructions are required" }));

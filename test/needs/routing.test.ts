@@ -138,6 +138,14 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect([accountsOf(mock.requests), c.requests[0].body.top_logprobs]).toEqual([["a", "c"], 2]);
   });
 
+  it("names the field that a login refuses when the key lacks the model", async () => {
+    const { ask } = await start([
+      { ...LOGIN, mock: { refuseParameters: ["top_logprobs"] } },
+      { id: "b", mock: { models: ["other"] } },
+    ]);
+    expect((await ask({ top_logprobs: 1 })).error.message).toBe("Unsupported parameter: top_logprobs");
+  });
+
   it("passes on a key's refusal of an unknown field from one send", async () => {
     const { mock, ask } = await start(["a", "b"]);
     expect([(await ask({ nonsense: 1 })).error.code, mock.requests.length]).toEqual(["unknown_parameter", 1]);

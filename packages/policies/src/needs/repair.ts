@@ -1,12 +1,4 @@
-import {
-  type Handler,
-  type Policy,
-  REPLY,
-  type Reason,
-  type RoutedTurn,
-  TurnEvent,
-  type TurnFailure,
-} from "@turnpike/core";
+import { type Handler, type Policy, REPLY, type Reason, type RoutedTurn, TurnEvent, TurnFailure } from "@turnpike/core";
 import { catchError, from, map, mergeMap, type Observable, tap } from "rxjs";
 import { onFailure } from "../or-else.js";
 import { hasCompaction, withoutForeignItems } from "./foreign-items.js";
@@ -88,11 +80,11 @@ export function repair(): Policy<RoutedTurn> {
         if (!found) return undefined;
         if (tried.includes(found.name)) throw explain(failure, sent);
         // Credentials are renewed even when it is too late for this turn, or the account would be disabled for the next.
-        if (!record.canSend && failure.reason !== "unauthorized") return undefined;
+        if (record.committed && failure.reason !== "unauthorized") return undefined;
         return from(found.run(sent, failure)).pipe(
           mergeMap((result) => {
             if (result instanceof Error) throw explain(result, sent);
-            if (!record.canSend) throw failure.with({ reason: "unavailable" });
+            if (!record.canSend) throw tooLate(failure);
             return send(result, [...tried, found.name]).pipe(
               catchError((later: TurnFailure) => {
                 throw isCausedByRepair(later, sent, result) ? explain(failure, sent) : later;
@@ -112,6 +104,13 @@ export function repair(): Policy<RoutedTurn> {
 function isCausedByRepair({ reason, param }: TurnFailure, before: RoutedTurn, after: RoutedTurn): boolean {
   const changedInput = !after.request.sharesField(before.request, "input");
   return changedInput && reason === "refused" && /^input\[\d+\]\.id$/.test(param ?? "");
+}
+
+/** The turn is out of sends. The refusal would stop the client, though its next try can be repaired. */
+function tooLate(failure: TurnFailure): TurnFailure {
+  if (failure.blame !== "client") return failure.with({ reason: "unavailable" });
+  const message = "The upstream refused the request, and the turn had no send left for the repair.";
+  return new TurnFailure({ blame: "upstream", phase: failure.phase, reason: "unavailable", message });
 }
 
 function explain(failure: TurnFailure, { request }: RoutedTurn): TurnFailure {

@@ -1,14 +1,20 @@
 import type { TurnRequest } from "@turnpike/core";
 
 /** A longer input is not searched, which would slow every turn of a long conversation. Its session stands for it. */
-const MAX_SEARCHED_BYTES = 64 * 1024;
+const MAX_SEARCHED_BYTES = 16 * 1024;
 const MAX_IDS = 8;
 
+/** `pattern` runs only on JSON that has `word`, which is much quicker to look for. */
+interface Search {
+  readonly word: Buffer;
+  readonly pattern: RegExp;
+}
+
 // Inside a JSON string a quote is escaped, so text that merely mentions one of these does not match.
-const VECTOR_STORE = /"vector_store_ids"\s*:\s*\[\s*"([^"]+)"/g;
-const CONTAINER = /"container(?:_id)?"\s*:\s*"([^"]+)"/g;
-const FILE = /"file_ids?"\s*:\s*(?:\[\s*)?"([^"]+)"/g;
-const ITEM_REFERENCE = /"type"\s*:\s*"item_reference"/;
+const VECTOR_STORES = search("vector_store_ids", /"vector_store_ids"\s*:\s*\[\s*"([^"]+)"/g);
+const CONTAINERS = search("container", /"container(?:_id)?"\s*:\s*"([^"]+)"/g);
+const FILES = search("file_id", /"file_ids?"\s*:\s*(?:\[\s*)?"([^"]+)"/g);
+const ITEM_REFERENCES = search("item_reference", /"type"\s*:\s*"(item_reference)"/g);
 
 /** What a request needs of the account that serves it. */
 export interface Needs {
@@ -19,26 +25,23 @@ export interface Needs {
 }
 
 export function needsOf(request: TurnRequest): Needs {
-  const tools = request.raw("tools");
-  const toolsText = tools?.includes("vector_store_ids") || tools?.includes("container") ? tools.toString("latin1") : "";
-  const inputText = searchableInput(request);
-  const stored = [
-    ...idOf(request.get("conversation")),
-    ...idOf(request.get("prompt")),
-    ...matches(toolsText, VECTOR_STORE),
-    ...matches(toolsText, CONTAINER),
-  ];
+  const tools = request.rawPieces("tools");
+  const input = searchableInput(request);
+  const stored = idOf(request.get("conversation")).concat(
+    idOf(request.get("prompt")),
+    find(VECTOR_STORES, tools),
+    find(CONTAINERS, tools),
+  );
   // A login has files of its own, so a file alone does not call for an account that stores.
-  const ids = [...stored, ...matches(toolsText, FILE), ...matches(inputText, FILE)].slice(0, MAX_IDS);
+  const ids = stored.concat(find(FILES, tools), find(FILES, input)).slice(0, MAX_IDS);
   if (request.isBackground) return { storage: "always", ids };
-  const wantsStorage = request.get("store") === true || stored.length > 0 || ITEM_REFERENCE.test(inputText);
+  const wantsStorage = request.get("store") === true || stored.length > 0 || find(ITEM_REFERENCES, input).length > 0;
   return { storage: wantsStorage ? "if possible" : undefined, ids };
 }
 
-function searchableInput(request: TurnRequest): string {
-  const parts = request.inputParts();
-  const bytes = parts.reduce((sum, part) => sum + part.length, 0);
-  return bytes > MAX_SEARCHED_BYTES ? "" : parts.map((part) => part.toString("latin1")).join();
+function searchableInput(request: TurnRequest): readonly Buffer[] {
+  const pieces = request.rawPieces("input");
+  return pieces.reduce((bytes, piece) => bytes + piece.length, 0) > MAX_SEARCHED_BYTES ? [] : pieces;
 }
 
 function idOf(value: unknown): string[] {
@@ -46,6 +49,17 @@ function idOf(value: unknown): string[] {
   return typeof id === "string" && id !== "" ? [id] : [];
 }
 
-function matches(text: string, pattern: RegExp): string[] {
-  return Array.from(text.matchAll(pattern), ([, id]) => id as string);
+function search(word: string, pattern: RegExp): Search {
+  return { word: Buffer.from(word), pattern };
+}
+
+function find({ word, pattern }: Search, json: readonly Buffer[]): string[] {
+  const found: string[] = [];
+  for (const piece of json) {
+    if (!piece.includes(word)) continue;
+    for (const [, id] of piece.toString("latin1").matchAll(pattern)) {
+      if (found.push(id as string) === MAX_IDS) return found;
+    }
+  }
+  return found;
 }

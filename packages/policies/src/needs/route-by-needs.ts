@@ -83,7 +83,11 @@ export function routeByNeeds({ accounts, locations = memoryMap(DATA_LOCATIONS_MA
 
     return orElse(send, firstChoice.length > 0 ? onlyOn(firstChoice) : placed, (failure) => {
       const others = among(secondChoice(failure, needs, firstChoice, accounts));
-      return others.length > 0 ? send(onlyOn(others)) : undefined;
+      if (others.length === 0) return undefined;
+      // That the others lack the model would hide why the turn failed where the model is.
+      return orElse(send, onlyOn(others), ({ reason }) =>
+        reason === "model_unsupported" ? throwError(() => failure) : undefined,
+      );
     });
   };
 }
