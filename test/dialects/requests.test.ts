@@ -385,6 +385,8 @@ describe("a request that cannot be honoured", () => {
     [MESSAGES, { messages: [...HI, { role: "assistant", content: "{" }] }, "messages[1]"],
     [MESSAGES, { messages: [{ role: "robot", content: "" }] }, "messages[0].role"],
     [MESSAGES, { tools: [{ type: "bash_20250124", name: "bash" }] }, "tools[0].type"],
+    [MESSAGES, { thread: { type: "create" } }, "thread"],
+    [CHAT, { previous_response_id: "resp_1" }, "previous_response_id"],
     [MESSAGES, { mcp_servers: [{}] }, "mcp_servers"],
     [MESSAGES, user({ type: "image", source: { type: "file", file_id: "f" } }), "messages[0].content[0].source"],
   ];

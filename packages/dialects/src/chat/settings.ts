@@ -5,7 +5,14 @@ import type { ChatReply } from "./completion-parts.js";
 import { chatToolChoice, chatTools } from "./tools.js";
 
 const NO_AUDIO = "Audio is not supported: ask for text.";
-const REFUSED = { audio: NO_AUDIO, logit_bias: "Leave it out.", moderation: "Leave it out." };
+const NO_STATE = "Send the whole conversation in messages.";
+const REFUSED = {
+  audio: NO_AUDIO,
+  logit_bias: "Leave it out.",
+  moderation: "Leave it out.",
+  previous_response_id: NO_STATE,
+  conversation: NO_STATE,
+};
 
 /** All of a Chat request but its messages. What is not read here, such as `seed` and the penalties, is dropped. */
 export function chatSettings(body: Field, names: CallNames, { model, usesFunctions }: ChatReply): Settings {

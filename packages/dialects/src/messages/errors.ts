@@ -17,12 +17,16 @@ const REWORDINGS: Readonly<Record<string, (message: string) => string>> = {
   not_found: () => "There is no such endpoint. An Anthropic client's base URL is the gateway's address, without /v1.",
 };
 
+/** The SDK's tool runner asks the server to hold its conversation. On this, it sends all of it each time instead. */
+const NO_THREADS = { error_code: "thread_unsupported_request", unsupported: ["thread"] };
+
 /** A failure as a Messages error, for a reply's body or a stream's last event. `code` is the gateway's own addition. */
 export function messagesError({ status, body }: RenderedFailure, requestId: string): object {
-  const { code, message } = body.error;
+  const { code, message, param } = body.error;
   const type = TYPES[status] ?? (status < 500 ? "invalid_request_error" : "api_error");
   const reworded = code !== null && Object.hasOwn(REWORDINGS, code) ? REWORDINGS[code]?.(message) : message;
-  return { type: "error", error: { type, message: reworded, code }, request_id: requestId };
+  const details = param === "thread" ? NO_THREADS : undefined;
+  return { type: "error", error: { type, message: reworded, code, details }, request_id: requestId };
 }
 
 /** Where no account serves one of Claude's names, says how to map it. */

@@ -6,6 +6,8 @@ import { messagesTools } from "./tools.js";
 
 const REFUSED = {
   mcp_servers: "Connect to the MCP server from the client, and send its tools.",
+  thread: "Send the whole conversation, without a thread.",
+  compaction: "Ask the model for a summary.",
   container: "Code execution is not available here.",
 };
 /** The largest thinking budget, in tokens, that each effort stands for. Anything more is `high`. */

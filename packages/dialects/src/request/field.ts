@@ -59,7 +59,7 @@ export class Field {
 
   /** The value, still as bytes. */
   as(kind: JsonKind): JsonTree {
-    if (this.tree.kind !== kind) throw this.#refusal("invalid_type", `must be ${KIND_NAMES[kind]}`);
+    if (this.tree.kind !== kind) throw this.#refusal("invalid_type", `must be ${KIND_NAMES[kind]}.`);
     return this.tree;
   }
 
@@ -88,12 +88,12 @@ export class Field {
 
   /** `problem` goes on from the field's path: "must not be empty". */
   invalid(problem: string): TurnFailure {
-    return this.#refusal("invalid_value", problem);
+    return this.#refusal("invalid_value", `${problem}.`);
   }
 
   /** For what is well-formed, but has no counterpart. `advice` says what to do. */
   unsupported(advice: string): TurnFailure {
-    return this.#refusal("unsupported_parameter", `cannot be served through the Responses API. ${advice}`);
+    return this.#refusal("unsupported_parameter", `is not supported by this gateway. ${advice}`);
   }
 
   get #path(): string {
@@ -106,6 +106,6 @@ export class Field {
   }
 
   #refusal(code: string, problem: string): TurnFailure {
-    return refusal(400, code, `"${this.#path}" ${problem}.`, this.#path);
+    return refusal(400, code, `"${this.#path}" ${problem}`, this.#path);
   }
 }
