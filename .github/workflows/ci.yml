@@ -12,7 +12,10 @@ jobs:
   check:
     runs-on: ubuntu-latest
     # Debian's Chromium is a plain package, where Ubuntu's is a snap.
-    container: node:20-bookworm
+    container:
+      image: node:20-bookworm
+      # So that the real clients can be run in a network namespace with loopback alone.
+      options: --cap-add SYS_ADMIN --cap-add NET_ADMIN
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4

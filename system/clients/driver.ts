@@ -30,3 +30,8 @@ export function lookUp(input: unknown): string {
 export function report(text: string | undefined): void {
   console.log(JSON.stringify({ text, pagesRead }));
 }
+
+/** No SDK repeats a request whose stream has begun. An application does, from the history that it has. */
+export async function retryingOnce<Result>(run: () => Promise<Result>): Promise<Result> {
+  return run().catch(run);
+}
