@@ -25,6 +25,8 @@ export type Style = "repeat" | "strangers" | "chain" | "fork" | "toolLoop";
 export interface Traffic {
   /** `json` is an HTTP call without `stream`. */
   readonly via: "websocket" | "sse" | "json";
+  /** Over `sse`, in the styles `repeat` and `toolLoop`. Default: Responses. */
+  readonly dialect?: "chat" | "messages";
   readonly clients: number;
   readonly requestBytes: number;
   readonly answer: AnswerShape;

@@ -11,12 +11,12 @@ export function litellm(program: string): Contender {
     name: "LiteLLM",
     isRival: true,
     needsTls: ({ via }) => via === "websocket",
-    async start(rig, { baseUrl, apiKeys }) {
+    async start(rig, { baseUrl, apiKeys }, { dialect }) {
       const port = await freePort();
+      // It translates Messages into Responses by itself, and Chat when the model's name says so.
+      const model = dialect === "chat" ? `openai/responses/${MODEL}` : `openai/${MODEL}`;
       const config = {
-        model_list: [
-          { model_name: MODEL, litellm_params: { model: `openai/${MODEL}`, api_base: baseUrl, api_key: apiKeys[0] } },
-        ],
+        model_list: [{ model_name: MODEL, litellm_params: { model, api_base: baseUrl, api_key: apiKeys[0] } }],
         general_settings: { master_key: MASTER_KEY },
         litellm_settings: { telemetry: false },
       };

@@ -3,6 +3,8 @@ import { mean, median } from "../statistics.js";
 import type { Endpoint, Traffic } from "../traffic.js";
 import type { Connection } from "./connection.js";
 import { Conversation } from "./conversation.js";
+import { DialectCheck } from "./dialect-check.js";
+import { DialectConversation } from "./dialect-conversation.js";
 import { connectHttp } from "./http-connection.js";
 import { connectSocket } from "./socket-connection.js";
 import { TurnCheck } from "./turn-check.js";
@@ -26,7 +28,7 @@ export interface Tally {
 interface Client {
   readonly name: string;
   readonly connection: Connection;
-  readonly conversation: Conversation;
+  readonly conversation: Conversation | DialectConversation;
 }
 
 /** A closed loop of clients. Any turn that fails its check fails the whole stint. */
@@ -55,6 +57,7 @@ export class Clients {
   }
 
   async run({ seconds = Infinity, turns = Infinity, pauseMs }: Stint): Promise<Tally> {
+    const { dialect } = this.#traffic;
     const { deltas, paceMs } = this.#traffic.answer;
     const firstEventMs: number[] = [];
     const firstDeltaMs: number[] = [];
@@ -67,7 +70,7 @@ export class Clients {
       if (paceMs && index > 0) await sleep((index * paceMs) / this.#clients.length);
       for (let turn = 0; turn === 0 || (turn < turns && performance.now() < this.#endsAt); turn++) {
         const { body, contextItems } = conversation.next();
-        const check = new TurnCheck({ deltas, contextItems, checksText: turn === 0 });
+        const check = new (dialect ? DialectCheck : TurnCheck)({ deltas, contextItems, checksText: turn === 0 });
         const sentAt = performance.now();
         conversation.hear(await connection.send(body, check, name));
         worstTurnMs = Math.max(worstTurnMs, performance.now() - sentAt);
@@ -94,6 +97,10 @@ export class Clients {
 
   #newClient(connection: Connection, index: number): Client {
     const name = `session-${this.#generation}-${index}`;
-    return { name, connection, conversation: new Conversation(this.#traffic, name) };
+    return {
+      name,
+      connection,
+      conversation: new (this.#traffic.dialect ? DialectConversation : Conversation)(this.#traffic, name),
+    };
   }
 }

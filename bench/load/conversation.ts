@@ -4,7 +4,7 @@ import { TextSource } from "../data/text.js";
 import type { Traffic } from "../traffic.js";
 
 /** JSON escapes and multi-byte characters make generated code this much longer on the wire. */
-const CODE_BYTES_PER_CHARACTER = 1.19;
+export const CODE_BYTES_PER_CHARACTER = 1.19;
 
 /** One client's requests. The transcript is serialised once, so that a turn costs the load little. */
 export class Conversation {

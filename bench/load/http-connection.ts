@@ -5,15 +5,16 @@ import { type Json, TEST_CA } from "turnpike/testkit";
 import { Client } from "undici";
 import type { Endpoint, Traffic } from "../traffic.js";
 import type { Connection } from "./connection.js";
-import type { TurnCheck } from "./turn-check.js";
+import type { Check } from "./turn-check.js";
 
 const EVENT_END = Buffer.from("\n\n");
 const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;
+const DIALECT_PATHS = { chat: "/v1/chat/completions", messages: "/v1/messages" };
 
-export function connectHttp(endpoint: Endpoint, { via, compress }: Traffic): Connection {
+export function connectHttp(endpoint: Endpoint, { via, compress, dialect }: Traffic): Connection {
   const { origin, pathname, search } = new URL(endpoint.url);
-  const path = pathname + search;
+  const path = dialect ? DIALECT_PATHS[dialect] : pathname + search;
   const client = new Client(origin, { connect: { ca: TEST_CA }, keepAliveTimeout: 600_000 });
   const zstd = compress ? new Encoder(3) : undefined;
   const headers = {
@@ -31,7 +32,7 @@ export function connectHttp(endpoint: Endpoint, { via, compress }: Traffic): Con
   };
 }
 
-async function readEvents(stream: Readable, check: TurnCheck): Promise<Json> {
+async function readEvents(stream: Readable, check: Check): Promise<Json> {
   let response: Json | undefined;
   let unfinished: Buffer[] = [];
   stream.on("data", (chunk: Buffer) => {
@@ -53,6 +54,6 @@ async function readEvents(stream: Readable, check: TurnCheck): Promise<Json> {
     unfinished = start < bytes.length ? [bytes.subarray(start)] : [];
   });
   await finished(stream);
-  if (!response) throw new Error("The stream did not end with response.completed.");
+  if (!response) throw new Error("The stream did not end with its last event.");
   return response;
 }

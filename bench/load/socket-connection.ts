@@ -3,12 +3,12 @@ import { type Json, TEST_CA } from "turnpike/testkit";
 import { WebSocket } from "ws";
 import type { Endpoint, Traffic } from "../traffic.js";
 import type { Connection } from "./connection.js";
-import type { TurnCheck } from "./turn-check.js";
+import type { Check } from "./turn-check.js";
 
 const LANE = Buffer.from('"stream_id":"');
 
 interface Running {
-  check: TurnCheck;
+  check: Check;
   resolve(response: Json): void;
   reject(error: Error): void;
 }

@@ -13,6 +13,9 @@ export interface Expected {
   readonly checksText: boolean;
 }
 
+/** What a connection and the tally use of a check. */
+export type Check = Pick<TurnCheck, keyof TurnCheck>;
+
 /** Follows one turn's events, and throws unless each arrives once and in order. */
 export class TurnCheck {
   events = 0;
@@ -55,9 +58,7 @@ export class TurnCheck {
   /** Checks a finished response, which is all that a call without `stream` gets. */
   takeResponse(response: Json): Json {
     if (response.status !== "completed") throw new Error(`The response is ${response.status}.`);
-    const shown = response.usage.input_tokens / TOKENS_PER_ITEM;
-    const { contextItems } = this.#expected;
-    if (shown !== contextItems) throw new Error(`The model was shown ${shown} of ${contextItems} items.`);
+    expectContext(response.usage.input_tokens, this.#expected);
     return response;
   }
 
@@ -65,4 +66,9 @@ export class TurnCheck {
     if (sequenceNumber !== this.events) throw new Error(`Event ${sequenceNumber} came in place of ${this.events}.`);
     this.events++;
   }
+}
+
+export function expectContext(inputTokens: number, { contextItems }: Expected): void {
+  const shown = inputTokens / TOKENS_PER_ITEM;
+  if (shown !== contextItems) throw new Error(`The model was shown ${shown} of ${contextItems} items.`);
 }

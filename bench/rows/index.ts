@@ -1,4 +1,5 @@
 import { CORE_ROWS } from "./core.js";
+import { DIALECT_ROWS } from "./dialects.js";
 import { FAIR_QUEUE_ROW } from "./fair-queue.js";
 import { FEATURE_ROWS } from "./features.js";
 import { LINK_ROWS } from "./link.js";
@@ -11,6 +12,7 @@ export const ROWS: readonly Row[] = [
   ...LINK_ROWS,
   ...FEATURE_ROWS,
   ...SCALE_ROWS,
+  ...DIALECT_ROWS,
   ...OVERLOAD_ROWS,
   FAIR_QUEUE_ROW,
 ];

@@ -8,7 +8,7 @@ import type { Arm, Conditions, Row } from "./row.js";
 
 const STEPS = 40;
 const SMALL: Traffic = { via: "sse", clients: 1, requestBytes: 2 * KB, answer: { deltas: 20 } };
-const TOOL_LOOP: Traffic = {
+export const TOOL_LOOP: Traffic = {
   ...SMALL,
   style: "toolLoop",
   requestBytes: 100 * KB,
@@ -50,13 +50,13 @@ function overLink({ name, traffic, isDirect, mock: settings }: Trip, { profileDi
   };
 }
 
-function row(id: string, title: string, trips: [Trip, Trip], timesBetter?: number): Row {
+export function linkRow(id: string, title: string, trips: [Trip, Trip], timesBetter?: number): Row {
   const arms = (conditions: Conditions): Arm[] => trips.map((trip) => overLink(trip, conditions));
   return { id, section: "link", title, figures: [{ unit: UNIT, timesBetter }], arms };
 }
 
 export const LINK_ROWS: Row[] = [
-  row(
+  linkRow(
     "tool-loop",
     "A 40-step tool loop, 100 KB to 1 MB",
     [
@@ -65,11 +65,11 @@ export const LINK_ROWS: Row[] = [
     ],
     3,
   ),
-  row("fresh-socket", "A fresh upstream socket", [
+  linkRow("fresh-socket", "A fresh upstream socket", [
     { name: "a reused socket", traffic: SMALL },
     { name: "a fresh socket", traffic: { ...SMALL, style: "strangers" } },
   ]),
-  row("failover", "A failover after a 500", [
+  linkRow("failover", "A failover after a 500", [
     { name: "no fault", traffic: SMALL },
     { name: "one failover", traffic: SMALL, mock: { failsFirstTries: true } },
   ]),

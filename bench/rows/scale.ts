@@ -19,7 +19,11 @@ const TIMED_TURNS = 20;
 const SETTLE_MS = 300;
 
 /** Small turns run back to back, on a mock and in a process of their own, which the big request cannot stall. */
-function bystander(name: string, big: { deflate: boolean } | undefined, { profileDir, ...time }: Conditions): Arm {
+export function bystander(
+  name: string,
+  big: { deflate: boolean; traffic?: Traffic } | undefined,
+  { profileDir, ...time }: Conditions,
+): Arm {
   return {
     name,
     async prepare(rig) {
@@ -31,7 +35,7 @@ function bystander(name: string, big: { deflate: boolean } | undefined, { profil
         config: (_, accounts) => ({ accounts: [...serving(MODEL, accounts), ...serving("vision", bigAccounts)] }),
       });
       const { gateway, load } = await setStage(rig, contender, LONE);
-      const bigLoad = big && (await connectLoad(rig, gateway, { ...BIG, model: "vision" }));
+      const bigLoad = big && (await connectLoad(rig, gateway, { ...(big.traffic ?? BIG), model: "vision" }));
       await load.run({ seconds: time.warmUpSeconds / 2 });
       return async () => {
         const meanwhile = bigLoad ? bigLoad.run({ turns: 1 }) : sleep(time.seconds * 300);
