@@ -43,9 +43,11 @@ describe("init", () => {
     const { stdout } = await runTurnpike(["init"], options);
     const key = /export TURNPIKE_KEY=(\w+)/.exec(stdout)[1];
     expect(stdout).toContain('base_url = "http://127.0.0.1:8080/v1"');
+    expect(stdout).toContain("export ANTHROPIC_BASE_URL=http://127.0.0.1:8080\n");
     expect(configIn(options.dir)).not.toMatch(new RegExp(`${key}|${a.apiKey}`));
     const { connect } = await spawnGateway({ ...options, args: ["--listen", "0"] });
-    expect((await (await connect({ key })).turn({ input: "hi" })).text).toBe("Hello from a.");
+    expect((await (await connect({ key })).turn({ model: "claude-opus-5-6", input: "hi" })).text).toBe("Hello from a.");
+    expect(a.requests[0].body.model).toBe("gpt-5.4");
   });
 
   it("finds an Azure key and a Codex login", async () => {

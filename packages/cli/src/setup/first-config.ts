@@ -11,6 +11,10 @@ import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { DEFAULT_CONFIG_FILE } from "../find-config.js";
 import { KEY_PRIORITY } from "./find-accounts.js";
 
+const MODEL_FOR_CLAUDE = "gpt-5.4";
+/** That model's limit on input. */
+const CONTEXT_TOKENS = 272_000;
+
 /** Writes a commented config with these accounts and one new client key, and says how to go on. */
 export async function writeFirstConfig(
   file: string,
@@ -53,6 +57,9 @@ clients:
 # Costs, and budgets in money, go by bundled list prices in US dollars. Your own prices come first.
 listPrices: true
 
+# Claude Code asks for Claude's models by name. This serves them with one of yours.
+models: [{ match: "claude-*", use: ${MODEL_FOR_CLAUDE} }]
+
 # timeouts: { connect: 15s, firstEvent: 60s, idle: 10m, turn: 60m }
 # plugins: [{ module: ./my-policy.js }]
 `;
@@ -65,7 +72,8 @@ function explainOrder(accounts: readonly AccountOptions[]): string {
 }
 
 function nextSteps(file: string, accounts: readonly AccountOptions[], key: string): string {
-  const baseUrl = `${urlOf(DEFAULT_ADDRESS)}/v1`;
+  const origin = urlOf(DEFAULT_ADDRESS);
+  const baseUrl = `${origin}/v1`;
   return `Wrote ${file} with: ${accounts.map(({ id }) => id).join(", ")}.${explainOrder(accounts)}
 
 1. Start the gateway:
@@ -86,7 +94,13 @@ base_url = "${baseUrl}"
 env_key = "TURNPIKE_KEY"
 supports_websockets = true
 
-4. For the OpenAI SDK:
+4. For Claude Code, which gets ${MODEL_FOR_CLAUDE} unless you change "models" in the config:
+
+export ANTHROPIC_BASE_URL=${origin}
+export ANTHROPIC_AUTH_TOKEN="$TURNPIKE_KEY"
+export CLAUDE_CODE_MAX_CONTEXT_TOKENS=${CONTEXT_TOKENS}
+
+5. For the OpenAI SDK, with Responses or Chat Completions:
 
 new OpenAI({ baseURL: "${baseUrl}", apiKey: process.env.TURNPIKE_KEY })`;
 }
