@@ -47,6 +47,18 @@ describe("keys over the admin API", () => {
     expect(JSON.stringify([updated, listed, gateway.logs])).not.toMatch(new RegExp(`${key}|${CLIENT_KEY}`));
   });
 
+  it("are listed with the use that their holders see", async () => {
+    const gateway = await startGateway({
+      mock: { respond: () => ({ text: "Hi.", usage: { input: 600, output: 400 } }) },
+    });
+    const { key } = await callKeys(gateway, "POST", "", { id: "laptop", tokensPerDay: 5000 });
+    await statusWith(gateway, key);
+    const [{ usage }] = (await callKeys(gateway, "GET")).keys;
+    expect(usage.limits.budgets).toMatchObject([{ limit: 5000, used: 1000, remaining: 4000 }]);
+    const own = await gateway.fetch("/v1/usage", { headers: { authorization: `Bearer ${key}` } });
+    expect(await own.json()).toMatchObject(usage);
+  });
+
   it("can be expired and renewed", async () => {
     const gateway = await startGateway();
     const { key, fingerprint } = await callKeys(gateway, "POST", "", { id: "guest", expiresAt: "2001-01-01" });
