@@ -44,6 +44,7 @@ export function assembleGateway(first: CheckedOptions): Gateway<CheckedOptions> 
       runtime = new RunningGateway(latest, configs.turns, { stores, logger, scope });
       return runtime;
     } catch (error) {
+      // After a throw the host has no gateway to close, so what was opened is released now.
       const released = closeScope(scope).catch(() => {});
       onClose(gatewayScope, () => released);
       throw error;
