@@ -149,12 +149,13 @@ export class AccountRecords {
     const { load, outcomes } = this.#localOf(id);
     if (failure.reason === "unreachable") this.#unreachableRoutes.add(route.key);
     else if (failure.status !== undefined && failure.phase !== "admission") this.#unreachableRoutes.delete(route.key);
-    if (failure.reason === "rate_limited") load.noteRateLimit(failure.retryAfterMs ?? 0);
     outcomes.noteFailure(failure, attempt.scope);
     const cooldown = this.cooldowns.noteFailure(attempt, failure);
+    const limit = failure.reason === "rate_limited" ? this.cooldowns.find(id, attempt.scope) : undefined;
+    if (limit?.stored.state === "rate_limited") load.noteRateLimit(limit.stored, leftMs(limit));
     if (!cooldown) return;
     const { state, cause, until, model, tier } = cooldown;
-    this.#logger?.warn({ account: id, state, cause, until, model, tier }, "An account is held back");
+    this.#logger?.warn({ account: id, state, cause, until, model, tier }, "An account is in cooldown");
   }
 
   #stateOf(account: Account, cooldown: Cooldown | undefined, usedPercent: number): AccountState {
@@ -169,7 +170,7 @@ export class AccountRecords {
     const isFull = load.inFlight >= maxConcurrent;
     if (asker.queueLeftMs <= 0) return isFull ? "full" : undefined;
     const isBehind = (line: string): boolean => !isFirstInLine && this.lines.isAnyWaiting(id, line);
-    const isPaced = load.isAtReducedConcurrency && (isFirstInLine || hasMet("rate_limited", turn));
+    const isPaced = load.isAtReducedConcurrency(scope) && (isFirstInLine || hasMet("rate_limited", turn));
     if (isPaced || isBehind(rateLimitLine(scope))) return "rate_limited";
     return isFull || isBehind(SLOT_LINE) ? "full" : undefined;
   }

@@ -67,6 +67,18 @@ describe("waiting", () => {
       expect(other.types.at(-1)).toBe("response.completed");
     }));
 
+  it("does not slow one model's queue for another's rate limit", () =>
+    withVirtualTime(async (time) => {
+      const { send, order } = setUp([fakeAccount("a", { maxConcurrent: 3 })], ({ request }) =>
+        request.model === "x" ? limited(41_000) : [],
+      );
+      send({}, { model: "x" });
+      const [first] = [1, 2, 3, 4].map(() => send({}, { model: "y" }));
+      first.cancel();
+      await time.advance(0);
+      expect(order()).toHaveLength(5);
+    }));
+
   it("lets a turn go to an account that is resumed, from behind one that cannot use it", () =>
     withVirtualTime(async (time) => {
       const { pool, send, order } = setUp([fakeAccount("a", { maxConcurrent: 1 }), fakeAccount("b")]);
