@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { errors, faults, waitFor } from "@turnpike/testkit";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { ADMIN_KEY, accountsOn, CLIENT_KEY, runTurnpike, spawnGateway, startMock } from "../test/support/index.js";
+import { ADMIN_KEY, accountsOn, runTurnpike, spawnGateway, startMock } from "../test/support/index.js";
 import { callKeys, statusWith } from "../test/support/keys-api.js";
 import { startRedis } from "./support/redis-server.js";
 import { releasedCommand } from "./support/released.js";
@@ -94,9 +94,9 @@ describe("version 0.1.0 and this one, on one Redis", () => {
       await waitFor(async () => (await stateOfB()) === "ready");
     }
     mock.account("a").always(faults.error(errors.spent()));
-    expect(await statusWith(current, CLIENT_KEY)).toBe(200);
-    expect(await statusWith(old, CLIENT_KEY)).toBe(200);
-    for (const gateway of [old, current]) {
+    // Each version finds out for itself, in a session of its own.
+    for (const [index, gateway] of [current, old].entries()) {
+      expect((await (await gateway.connect()).turn({ input: `session ${index}` })).error).toBeUndefined();
       expect((await admin(gateway, "accounts")).accounts[0].state).toBe("spent");
       expect(gateway.logs().filter(({ level }) => level === "error")).toEqual([]);
     }

@@ -54,6 +54,34 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     });
   });
 
+  describe("a 401 for a key that has just worked", () => {
+    it("is outlasted when no other account can serve", async () => {
+      const { a, ask, status } = await start({ accounts: ["a"] });
+      await ask();
+      a.times(3, faults.error(errors.unauthorized()));
+      expect((await whileTimePasses(ask())).text).toBe("Hello from a.");
+      expect(status()[0]).toMatchObject({ state: "ready", credentialsRefused: false });
+    });
+
+    it("disables the account for a minute once it has lasted", async () => {
+      const { a, ask, status } = await start({ accounts: ["a"] });
+      await ask();
+      a.always(faults.error(errors.unauthorized()));
+      expect((await whileTimePasses(ask())).error.code).toBe("upstream_unauthorized");
+      const sends = a.requests.length;
+      expect([(await ask()).error.code, a.requests.length]).toEqual(["upstream_unauthorized", sends]);
+      expect(status()[0].until - Date.now()).toSatisfy((ms) => ms > 50_000 && ms <= 60_000);
+    });
+
+    it("moves turns to another account at once", async () => {
+      const { a, ask, order } = await start();
+      await ask();
+      a.once(faults.error(errors.unauthorized()));
+      for (const _turn of [1, 2]) await ask();
+      expect(order()).toBe("aabb");
+    });
+  });
+
   describe("refused connections", () => {
     it("take a client that obeys retry-after past 300 s in under twenty tries, and it then succeeds", async () => {
       const { baseUrl, port } = await closedPort();

@@ -4,6 +4,8 @@ import type { Scope } from "./scope.js";
 
 /** Failures that are further apart than this are not one outage. */
 const MAX_GAP_MS = 2 * 60_000;
+/** A key that has worked is believed to be bad once the upstream has gone on refusing it for this long. */
+const STRAY_REFUSALS_MS = 3000;
 
 /** How one account's latest tries in this process have ended. */
 export class AccountOutcomes {
@@ -12,6 +14,9 @@ export class AccountOutcomes {
   /** Of the last turn that ran a model. */
   lastServed: Scope | undefined;
   credentialsRefused = false;
+  /** Its credentials worked until a moment ago, so the 401 may be a slip of the upstream's. */
+  mayBeStrayRefusal = false;
+  #firstRefusedAt = 0;
   #outage: { readonly beganAt: number; readonly lastFailedAt: number } | undefined;
 
   /** How long every try has been failing with a fault that should pass, or 0. */
@@ -24,6 +29,7 @@ export class AccountOutcomes {
   noteSuccess(): void {
     this.lastSuccessAt = Date.now();
     this.credentialsRefused = false;
+    this.mayBeStrayRefusal = false;
     this.#outage = undefined;
   }
 
@@ -32,8 +38,13 @@ export class AccountOutcomes {
     if (blame === "client" || blame === "gateway") return;
     this.lastFailure = { at: Date.now(), reason, status, model };
     const { retry, cooldown } = costOf(failure);
-    if (cooldown?.state === "disabled") this.credentialsRefused = true;
     const now = performance.now();
+    if (cooldown?.state === "disabled") {
+      if (!this.credentialsRefused) this.#firstRefusedAt = now;
+      this.credentialsRefused = true;
+      const isBrief = this.lastSuccessAt !== undefined && now - this.#firstRefusedAt < STRAY_REFUSALS_MS;
+      this.mayBeStrayRefusal = isBrief && reason === "unauthorized" && status === 401;
+    }
     if (retry === "next round") this.#outage = { beganAt: now - this.failingMs, lastFailedAt: now };
   }
 }

@@ -99,13 +99,14 @@ export class AccountRecords {
     const isExempt = found?.stored.state === "spent" && !generates(turn.call) && !hasMet("spent", turn);
     const cooldown = isExempt ? undefined : found;
     const state = this.#stateOf(account, cooldown, usedPercent);
-    const takesTurns = state === "ready" || state === "resting" || state === "cooling";
+    const isInDoubt = state === "disabled" && outcomes.mayBeStrayRefusal;
+    const takesTurns = state === "ready" || state === "resting" || state === "cooling" || isInDoubt;
     return {
       account,
       state: (takesTurns ? this.#whyNoRoom(account, load, asker) : undefined) ?? state,
       cooldown: cooldown && describeCooldown(cooldown),
       cooldownMs: cooldown && state !== "cooling" ? leftMs(cooldown) : 0,
-      lacksModel: cooldown?.stored.cause === "model_unsupported",
+      isLastResort: cooldown?.stored.cause === "model_unsupported" || isInDoubt,
       isReachable: !this.#unreachableRoutes.has(account.route.key),
       failingMs: outcomes.failingMs,
       usedPercent,

@@ -9,8 +9,8 @@ export interface Availability extends Candidate {
   readonly cooldown: AccountCooldown | undefined;
   /** What is left of that cooldown, or 0. */
   readonly cooldownMs: number;
-  /** It said lately that it does not have this model. */
-  readonly lacksModel: boolean;
+  /** It said lately that it lacks this model, or has only just begun to refuse a key that worked. It may still serve. */
+  readonly isLastResort: boolean;
   readonly isReachable: boolean;
   /** How long every try on it has been failing, or 0. */
   readonly failingMs: number;

@@ -67,7 +67,8 @@ export class Cooldowns {
     const repeated = old?.stored.state === rule.state && msUntil(old, "until") > -RECHECK_MS ? old : undefined;
 
     // Turns that were in flight together count once, and so do one turn's retries.
-    const isSameBurst = repeated !== undefined && !beganBefore(repeated, sentAt);
+    const isStillDisabled = repeated?.stored.state === "disabled" && leftMs(repeated) > 0;
+    const isSameBurst = repeated !== undefined && (isStillDisabled || !beganBefore(repeated, sentAt));
     const isOwnRetry = earlierFailures.some(({ accountId }) => accountId === account.id);
     const strikes = repeated ? repeated.stored.strikes + (isSameBurst || isOwnRetry ? 0 : 1) : 1;
     const now = Date.now();

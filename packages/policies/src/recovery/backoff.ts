@@ -13,10 +13,12 @@ const RETRY_AFTER_MS = { least: 1000, most: 20_000 };
  * with the age of an outage, because clients count their tries: Codex gives up after thirty, however quick they were.
  */
 export function startNextRound(failover: Failover, outageMs: number): number | undefined {
-  // An account that named a limit is waited for within a round, so its refusal is no reason for another.
+  // A limit is waited for within a round, and a lasting refusal stands, so neither is a reason for another round.
   const faults = failover.failures
     .slice(failover.roundStart)
-    .filter((failure) => failure.accountId === undefined || !costOf(failure).isFree);
+    .filter(
+      (failure) => failure.accountId === undefined || failure.reason === "unauthorized" || !costOf(failure).isFree,
+    );
   const isOverloaded = faults.every(({ reason }) => reason === "overloaded");
   const totalMs = clamp(outageMs / 2, BACKOFF_PER_TURN_MS);
   const stretch = isOverloaded ? 1 : totalMs / BACKOFF_PER_TURN_MS.least;

@@ -66,11 +66,11 @@ export function nextStep(turn: Turn, pool: PoolView, queueLeftMs: number): Step 
   if (needed.some(isWorthWaiting)) return waitFor(needed);
 
   // 2. Any other account that is free now, and else one that will be soon.
-  const likely = due.filter(({ lacksModel }) => !lacksModel);
+  const likely = due.filter(({ isLastResort }) => !isLastResort);
   if (likely.some(isUsable)) return sendToBest(likely.filter(isUsable));
   if (likely.some(isWorthWaiting)) return waitFor(likely.filter(isWorthWaiting));
 
-  // 3. An account that lacked the model when it was last asked. It may have it by now.
+  // 3. An account that will probably refuse, as it did when it was last asked.
   if (due.some(isUsable)) return sendToBest(due.filter(isUsable));
   if (due.some(isWorthWaiting)) return waitFor(due.filter(isWorthWaiting));
 
@@ -115,7 +115,7 @@ function finalFailure(
 
   if (queueLeftMs <= 0 && hopeful.some(isFreeSoon)) return stop.busy(turn);
   const fault = failures.findLast(mayPass);
-  const usable = hopeful.filter((account) => isUsable(account) || account.state === "full");
+  const usable = hopeful.filter(({ state }) => USABLE_IN_ORDER.includes(state) || state === "full");
   if (fault && usable.length > 0) {
     const retryAfterMs = Math.max(fault.retryAfterMs ?? 0, retryAfterMsFor(outageMs(usable, turn)));
     const hasNoOtherPlace = turn.continuation?.isPinned() || (refusal && refusal.reason !== "forbidden");
@@ -152,7 +152,7 @@ function dueThisRound(
 ): readonly Availability[] {
   if (!failover?.failures.length) return hopeful;
   const round = failover.failures.slice(failover.roundStart);
-  const faults = countByAccount(round.filter(mayPass));
+  const faults = countByAccount(round.filter((failure) => mayPass(failure) || failure.reason === "unauthorized"));
   const limits = countByAccount(round.filter((failure) => costOf(failure).retry === "after cooldown"));
   const routeFailures = countByAccount(round.filter(({ blame }) => blame === "route"));
   const failedRoutes = pool.accounts
@@ -178,8 +178,8 @@ function best(turn: Turn, usable: readonly Availability[], { homeId, strategy }:
   return (home ?? choose(candidates, turn, strategy)).account;
 }
 
-function isUsable({ state }: Availability): boolean {
-  return USABLE_IN_ORDER.includes(state);
+function isUsable({ state, isLastResort }: Availability): boolean {
+  return USABLE_IN_ORDER.includes(state) || (state === "disabled" && isLastResort);
 }
 
 function isFreeSoon({ state, cooldownMs }: Availability): boolean {

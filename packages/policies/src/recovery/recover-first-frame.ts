@@ -58,7 +58,8 @@ function send(next: Handler, turn: Turn, failover: Failover, subscriber: Subscri
     if (!isRecoverable(failure, turn, failover)) throw afterAttempts(failure, turn);
     failover.failures.push(failure);
     if (failure.accountId !== undefined) {
-      for (const attempt of record.attempts.slice(attemptsBefore)) {
+      // A refusal that was repaired counts, if the repaired request then met a fault.
+      for (const attempt of costOf(failure).isFree ? record.attempts.slice(attemptsBefore) : []) {
         if (attempt.failure && costOf(attempt.failure).isFree) record.refundSend();
       }
       sendAgain();
