@@ -1,6 +1,6 @@
 import { generates, type Policy, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
 import { Observable } from "rxjs";
-import { ALWAYS_FREE } from "./faults.js";
+import { ALWAYS_FREE, BAD_REQUESTS, TOO_MUCH_FOR_ACCOUNT } from "./faults.js";
 import { type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
 
 /** The retries that the shared budget starts with. */
@@ -105,7 +105,7 @@ export class CompletionCheck {
     // A send is given back when the turn leaves its account, which a retry() on that account keeps it from doing.
     const counted = sends.filter((send) => schedule.userPolicy === "accountRetry" || !ALWAYS_FREE.includes(send.fault));
     const rounds = fault === "overloaded" ? OVERLOADED_ROUNDS : ROUNDS;
-    if (turn.hasOutput || fault === "badRequest" || counted.length >= schedule.maxSends || sends.length >= rounds)
+    if (turn.hasOutput || BAD_REQUESTS.includes(fault) || counted.length >= schedule.maxSends || sends.length >= rounds)
       return true;
     if (code === "response_not_found") return parent?.client !== session.client || !this.#world.storedOn.has(parent.id);
     if (code === "previous_response_not_found")
@@ -126,7 +126,10 @@ export class CompletionCheck {
       const wasNeedless = turn.sends[index - 1]?.fault === "deflateRefused";
       return (
         tried === account &&
-        (fault === "forbidden" || fault === "noSuchModel" || (fault === "httpRefused" && !wasNeedless))
+        (fault === "forbidden" ||
+          fault === "noSuchModel" ||
+          TOO_MUCH_FOR_ACCOUNT.includes(fault) ||
+          (fault === "httpRefused" && !wasNeedless))
       );
     });
   }

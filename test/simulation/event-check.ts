@@ -30,7 +30,8 @@ export class EventCheck {
     if (from !== undefined) this.#checkOrder(from, sequence_number);
     else if (turn.plan.move !== "prewarm" && !turn.wasInterrupted)
       this.#broke(`it got a ${type} that no upstream sent`);
-    if (item) this.items.push(item);
+    if (type === "response.output_item.added") this.#checkEmptyItem();
+    else if (item) this.items.push(item);
     if (response) this.responseId = response.id;
     if (kind === "terminal" && textOf(response?.output ?? []) !== textOf(this.items))
       this.#broke("the terminal event's output is not what was streamed");
@@ -47,6 +48,15 @@ export class EventCheck {
     }
     if (Number(index) !== this.#send || sequence !== this.#sequence++)
       this.#broke(`event ${sequence} of ${from} is out of order`);
+  }
+
+  /** An empty item commits the turn when it goes out, so it waits for more, or for the hold to end. */
+  #checkEmptyItem(): void {
+    const { sends, wasInterrupted } = this.#turn;
+    const { startedAt = 0, lastEventType } = sends[this.#send] ?? {};
+    const isEarly = this.#world.clock.now - startedAt < TIMEOUTS.keepaliveMs && !wasInterrupted;
+    if (isEarly && lastEventType === "response.output_item.added")
+      this.#world.broke(6, this.#turn, "an empty item cost it its failover");
   }
 
   #outlastedHold({ startedAt, endedAt }: Send): boolean {

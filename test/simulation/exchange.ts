@@ -9,7 +9,7 @@ import {
   TurnFailure,
 } from "@turnpike/core";
 import type { Subscriber } from "rxjs";
-import { type Fault, SIGNALS, type Signal } from "./faults.js";
+import { type Fault, SIGNALS, type Signal, TOO_MUCH_FOR_ACCOUNT } from "./faults.js";
 import { answerTo, type Body, type Upstream } from "./upstream.js";
 import { type Send, type SimItem, type SimTurn, USAGE, type World } from "./world.js";
 
@@ -97,7 +97,7 @@ export class Exchange {
       subscriber.add(turn.controls.subscribe(obey));
     } else if (isLast || this.#isInterrupted) this.#finish();
     else if (event) {
-      if (event.item) send.said.push(event.item as SimItem);
+      if (event.type === "response.output_item.done") send.said.push(event.item as SimItem);
       this.#emit(event);
     }
   }
@@ -147,7 +147,13 @@ export class Exchange {
     if (kind === "tooLarge") return connection.isSocket && step === 2;
     if (kind === "stall") return step >= 2;
     if (kind === "expiredToken" && this.#turn.sends.some(({ fault }) => fault === kind)) return false;
-    if (step < FIRST_EVENT) return step === 1 && kind in SIGNALS && SIGNALS[kind as "spent"].status !== 400;
+    if (step < FIRST_EVENT)
+      return (
+        step === 1 &&
+        kind in SIGNALS &&
+        !TOO_MUCH_FOR_ACCOUNT.includes(kind) &&
+        ![400, 424].includes(SIGNALS[kind as "spent"].status)
+      );
     if (kind === "socketAged") return connection.isSocket;
     if (kind === "lostParent") return body.previous_response_id !== undefined;
     return kind !== "rejectedReasoning" || this.#context.some(({ type }) => type === "reasoning");
@@ -184,8 +190,11 @@ export class Exchange {
       );
       return;
     }
+    // Only its status tells what an unknown error is, and a failed response has none.
     this.#emit(
-      asResponse ? { type: "response.failed", response: { id: this.#id, error } } : { type: "error", status, error },
+      asResponse && fault !== "toolServerDown"
+        ? { type: "response.failed", response: { id: this.#id, error } }
+        : { type: "error", status, error },
     );
     subscriber.complete();
   }
@@ -193,6 +202,7 @@ export class Exchange {
   /** Every event says which send it is from, and its place there. */
   #emit(event: EventJson): void {
     const text = `${JSON.stringify(event).slice(0, -1)},"from":"${this.#id}","sequence_number":${this.#sequence++}}`;
+    this.#parts.send.lastEventType = event.type;
     this.#parts.subscriber.next(TurnEvent.fromBytes(Buffer.from(text)));
   }
 }

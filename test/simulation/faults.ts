@@ -23,6 +23,9 @@ export const SIGNALS = {
   rejectedReasoning: { status: 400, code: "invalid_encrypted_content" },
   socketAged: { status: 400, code: "websocket_connection_limit_reached" },
   badRequest: { status: 400, code: "context_length_exceeded" },
+  toolServerDown: { status: 424, code: "http_error" },
+  overLimit: { status: 429, code: "rate_limit_exceeded", message: "Request too large for the model." },
+  noCapacity: { status: 429, code: "resource_unavailable" },
 } satisfies Record<string, Signal>;
 
 /** Ways in which a connection fails. A stream that is `cut` ends cleanly, without a terminal event. */
@@ -38,8 +41,19 @@ export interface Fault {
   readonly asResponse: boolean;
 }
 
+/** No account would answer otherwise. */
+export const BAD_REQUESTS: readonly unknown[] = ["badRequest", "toolServerDown"];
+/** One account cannot serve this request, and still serves others. */
+export const TOO_MUCH_FOR_ACCOUNT: readonly unknown[] = ["overLimit", "noCapacity"];
+
 /** Refusals about the account, which use up none of a turn's sends. */
-export const ALWAYS_FREE: readonly unknown[] = ["briefLimit", "longLimit", "spent", "deactivated"];
+export const ALWAYS_FREE: readonly unknown[] = [
+  "briefLimit",
+  "longLimit",
+  "spent",
+  "deactivated",
+  ...TOO_MUCH_FOR_ACCOUNT,
+];
 /** These count when they refuse an upgrade, or until the repair that follows them has ended. */
 export const MAYBE_FREE: readonly unknown[] = [
   ...ALWAYS_FREE,

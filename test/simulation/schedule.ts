@@ -33,7 +33,16 @@ const turn = record({
   move: oneOf("next", "next", "next", "next", "prewarm", "edit", "fork", "steal"),
   /** All but a create are about the response that the turn would follow, and need one. */
   call: sometimes(oneOf("compact", "retrieve", "delete"), 5),
-  answer: oneOf("text", "reasoning", "emptyTerminalOutput", "incomplete", "longPreamble", "text", "reasoning"),
+  answer: oneOf(
+    "text",
+    "reasoning",
+    "emptyTerminalOutput",
+    "incomplete",
+    "longPreamble",
+    "emptyItemFirst",
+    "text",
+    "reasoning",
+  ),
   /** Between the steps of a send. */
   paceMs: oneOf(0, 0, 5, 5, 50, 200),
   /** One for each send, in order. */

@@ -1,3 +1,4 @@
+import { BAD_REQUESTS, TOO_MUCH_FOR_ACCOUNT } from "./faults.js";
 import { Gateway } from "./gateway.js";
 import type { Schedule } from "./schedule.js";
 import { Session } from "./session.js";
@@ -22,6 +23,7 @@ export async function simulate(schedule: Schedule): Promise<World> {
       if (!turn.outcome || checked.has(turn)) continue;
       checked.add(turn);
       checkReleased(world, gateway, turn);
+      checkBlame(world, gateway, turn);
       if (checked.size === world.turns.size) checkAtRest(world, gateway);
     }
     if (world.violation) throw new Error(world.violation);
@@ -47,6 +49,16 @@ function checkReleased(world: World, { state }: Gateway, turn: SimTurn): void {
   for (const status of state.pool.status()) {
     if (status.inFlight !== world.account(status).inFlight)
       world.broke(5, turn, `a slot on ${status.id} was not freed`);
+  }
+}
+
+/** Promise 6: an account that has refused nothing but single requests has no cooldown. */
+function checkBlame(world: World, { state }: Gateway, turn: SimTurn): void {
+  const harmless = [undefined, ...BAD_REQUESTS, ...TOO_MUCH_FOR_ACCOUNT];
+  const sends = [...world.turns.values()].flatMap((other) => other.sends);
+  for (const { id, cooldowns } of state.pool.status()) {
+    const isBlameless = sends.every(({ account, fault }) => account.id !== id || harmless.includes(fault));
+    if (isBlameless && cooldowns.length > 0) world.broke(6, turn, `a bad request cooled ${id}`);
   }
 }
 

@@ -1,5 +1,6 @@
+import type { TurnEvent } from "@turnpike/core";
 import fc from "fast-check";
-import { Observable, retry, tap, throwError } from "rxjs";
+import { catchError, Observable, retry, tap, throwError } from "rxjs";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { BREAKS, SIGNALS } from "./faults.js";
 import { schedules } from "./schedule.js";
@@ -26,11 +27,13 @@ vi.mock(
 // `attempt()` takes these from their own files.
 vi.mock("../../packages/policies/src/attempt/completed-gate.js", withBreakable("completedGate"));
 vi.mock("../../packages/policies/src/attempt/no-replay-after-output.js", withBreakable("noReplayAfterOutput"));
+vi.mock("../../packages/policies/src/attempt/is-empty-item.js", withBreakable("isEmptyItem"));
+vi.mock("../../packages/core/src/failure/classify.js", withBreakable("classifyEvent"));
 
 afterEach(() => sabotage.clear());
 
 describe("the default pipeline, simulated", () => {
-  it("keeps its five promises through every kind of fault and ending", async () => {
+  it("keeps its six promises through every kind of fault and ending", async () => {
     const { tally, failure } = await search({ seed: 1, count: 2000 });
     expect(failure).toBeUndefined();
     const covered = [
@@ -68,6 +71,19 @@ const replaysAfterOutput = (policy) => (next) =>
 const asIfAboutNothing = (turn) => ({ ...turn, call: { ...turn.call, responseId: undefined } });
 const unchecked = { isPinned: () => false, requestFor: (request) => request, inFull: () => undefined };
 const vouchedFor = (turn) => ({ ...turn, continuation: turn.continuation ?? unchecked });
+const misreads = (status, blame, reason) => (failure) =>
+  failure.status === status && failure.reason !== "spent" ? failure.with({ blame, reason }) : failure;
+const passesErrorsOn = (policy) => (next) => (turn) => {
+  let ending: TurnEvent | undefined;
+  const gated = policy(() =>
+    next(turn).pipe(
+      tap((event) => {
+        ending = event;
+      }),
+    ),
+  );
+  return gated(turn).pipe(catchError((error) => (ending?.kind === "terminal" ? [ending] : throwError(() => error))));
+};
 const neverCancels = (events) =>
   new Observable((subscriber) => void events.pipe(tap(subscriber)).subscribe({ error() {} }));
 
@@ -82,12 +98,20 @@ describe("the simulation", () => {
     ["selectAccount", "does not pass a cancellation on", 5, inside(neverCancels)],
     ["negotiateDeflate", "never redials", 3, () => (next) => (turn) => next({ ...turn, offersDeflate: true })],
     ["recoverFirstFrame", "never tries again", 3, leftOut],
-    ["completedGate", "takes any ending for success", 1, leftOut],
+    ["completedGate", "takes any ending for success", 1, passesErrorsOn],
     ["noReplayAfterOutput", "replays after output", 2, replaysAfterOutput],
     ["deadline", "never expires", 1, (_policy, rebuild) => rebuild({ turnMs: 3_600_000 })],
     ["expandHistory", "passes follow-ups on as they came", 4, () => (next) => (turn) => next(vouchedFor(turn))],
     ["ownStoredResponses", "lets any client call any account", 4, changingTurn(asIfAboutNothing)],
     ["admit", "ignores budgets", 5, leftOut],
+    ["isEmptyItem", "takes an empty item for output", 6, () => false],
+    ["classifyEvent", "blames the upstream for an unknown 4xx", 6, misreads(424, "upstream", "server_error")],
+    [
+      "classifyEvent",
+      "takes a request that is too large for a rate limit",
+      6,
+      misreads(429, "account", "rate_limited"),
+    ],
   ])("catches %s when it %s, as a breach of promise %i", async (name, _how, promise, breakIt) => {
     sabotage.set(name, breakIt);
     expect((await search({ seed: 1, count: 2000 })).failure?.violation).toContain(`Promise ${promise} is broken`);

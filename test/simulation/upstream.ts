@@ -65,6 +65,7 @@ export function answerTo({ plan, call }: SimTurn, { account }: Send, id: string)
   if (plan.answer === "longPreamble")
     for (let count = 0; count < 15; count++) events.push({ type: "response.in_progress" });
   const done = (item: SimItem): EventJson => ({ type: "response.output_item.done", item });
+  if (plan.answer === "emptyItemFirst") events.push({ type: "response.output_item.added", item: { type: "message" } });
   if (plan.answer === "reasoning")
     events.push(done({ type: "reasoning", text: `thought:${id}`, encrypted_content: "x" }));
   events.push({ type: "response.output_text.delta" }, done({ type: "message", id: "msg", text: `said:${id}` }));

@@ -45,6 +45,7 @@ export interface Send {
   endedAt: number;
   /** Whether the upstream ended it with an answer, and so with its usage. */
   isAnswered: boolean;
+  lastEventType?: string;
   /** The items that it has finished. */
   readonly said: SimItem[];
 }
@@ -112,7 +113,7 @@ export class World {
   }
 
   /** It only takes note, since the pipeline would catch an exception and might recover from it. */
-  broke(promise: 1 | 2 | 3 | 4 | 5, turn: SimTurn | undefined, how: string): void {
+  broke(promise: 1 | 2 | 3 | 4 | 5 | 6, turn: SimTurn | undefined, how: string): void {
     const sends = turn?.sends.map(({ account, fault }) => `${account.id}:${fault ?? "ok"}`).join(" ");
     this.violation ??= `Promise ${promise} is broken: ${how}.${turn ? ` Turn ${turn.id}, sends [${sends}].` : ""}`;
   }
