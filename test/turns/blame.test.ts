@@ -19,6 +19,7 @@ async function twoAccounts(pair) {
 describe.each(PAIRS)(PAIR_TITLE, (pair) => {
   it.each([
     { status: 424, type: "external_connector_error", code: "http_error", param: "tools" },
+    { status: 400, code: "model_not_found", param: "tools[0].model" },
     { status: 409, code: "conversation_locked" },
     { status: 404, type: "not_found_error" },
   ])("passes on an unknown $status from one send, and cools no account", async (error) => {
@@ -155,11 +156,24 @@ describe.each(PAIRS.filter(({ upstream }) => upstream === "sse"))(`a web server'
     expect([(await turn()).text, (await turn()).text]).toEqual(["Hello from b.", "Hello from a."]);
   });
 
+  it("in JSON moves the turn too", async () => {
+    const { a, turn } = await twoAccounts(pair);
+    a.once(faults.error({ status: 413, body: '{"message":"Request size limit exceeded"}' }));
+    expect((await turn()).text).toBe("Hello from b.");
+  });
+
   it("keeps its 413 when no route takes the request", async () => {
     const { a, b, turn, sends } = await twoAccounts(pair);
     for (const account of [a, b]) account.always(faults.error({ status: 413, body: "<html>nginx</html>" }));
     expect([(await turn()).status, sends()]).toEqual([413, ["a", "b"]]);
   });
+});
+
+it("passes on the 404 of an upstream that cannot fetch a response, and cools no account", async () => {
+  const { a, turn, fetch } = await twoAccounts({ client: "sse", upstream: "sse" });
+  const { responseId } = await turn({ store: true });
+  a.always(faults.onCall("fetch", faults.error({ status: 404, body: "404 page not found" })));
+  expect([(await fetch(`/v1/responses/${responseId}`)).status, (await turn()).text]).toEqual([404, "Hello from a."]);
 });
 
 it("fails only the call for which a key lacks the scope", async () => {

@@ -9,9 +9,9 @@ import {
   type UpstreamBody,
 } from "@turnpike/core";
 import { type Subscriber, Subscription, timer } from "rxjs";
+import { PendingSteering } from "./pending-steering.js";
 import type { Checkout } from "./socket-cache.js";
 import { broken, tooLarge } from "./socket-failures.js";
-import { SteeringHold } from "./steering-hold.js";
 import { RESET, type SocketListener, type UpstreamSocket } from "./upstream-socket.js";
 
 const MESSAGE_TOO_BIG = 1009;
@@ -149,7 +149,7 @@ export class Exchange implements SocketListener {
     socket.lateAnswers.expect(this.#unansweredFrames - (wasObeyed ? 1 : 0));
     if (this.#inputs?.isEmpty === false) {
       const steered = { account: this.#turn.account, responseId: responseId ?? "" };
-      const steering = new SteeringHold(steered, this.#checkout, socket, this.#inputs, this.#timeouts);
+      const steering = new PendingSteering(steered, this.#checkout, socket, this.#inputs, this.#timeouts);
       return terminal.withFacts({ steering });
     }
     this.#checkout.release();

@@ -15,9 +15,9 @@ import {
 import { Observable, type Subscriber } from "rxjs";
 import { dial } from "./dial.js";
 import { Exchange } from "./exchange.js";
+import { PendingSteering } from "./pending-steering.js";
 import type { SocketCache } from "./socket-cache.js";
 import { tooLarge } from "./socket-failures.js";
-import { SteeringHold } from "./steering-hold.js";
 import type { SocketTerms, UpstreamSocket } from "./upstream-socket.js";
 
 export interface WebSocketTransportOptions {
@@ -104,7 +104,7 @@ function send(
 
 function adopt(turn: RoutedTurn, subscriber: Subscriber<TurnEvent>, { timeouts }: WebSocketTransportOptions): void {
   turn.record.note({ socket: "adopted" });
-  const { checkout, socket, inputs, replay } = SteeringHold.handOver(turn.adopts);
+  const { checkout, socket, inputs, replay } = PendingSteering.handOver(turn.adopts);
   turn.record.note({ deflate: socket.deflates, credentials: socket.terms.fingerprint });
   new Exchange(turn, subscriber, checkout, socket, timeouts, inputs).endUpload();
   replay();

@@ -90,6 +90,14 @@ describe.each(Object.entries(WITH_STATUS))("the status and headers of %s", (_sha
   });
 });
 
+it.each(["rate limit reached", "model x not found", "responses api is not enabled", "request too large for x"])(
+  "blames no account when an error quotes a client that wrote %j",
+  (words) => {
+    const body = JSON.stringify({ error: { message: `Invalid value: '${words}'.` } });
+    expect(classifyResponse(400, {}, body).blame).toBe("client");
+  },
+);
+
 describe("a refused upgrade", () => {
   it.each(NAMED)("with %i %j stands only if it is about the account", (status, error, blame, reason) => {
     const expected = blame === "account" ? { blame, reason } : { blame: "route", reason: "upgrade_blocked" };

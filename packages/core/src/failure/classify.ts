@@ -12,6 +12,8 @@ const NO_ENDPOINT: Verdict = { reason: "no_endpoint", blame: "account" };
 const ROUTE_REFUSED: Verdict = { reason: "route_refused", blame: "route" };
 const UPGRADE_BLOCKED: Verdict = { reason: "upgrade_blocked", blame: "route" };
 
+/** A message may go on to quote the whole request. */
+const MAX_READ_LENGTH = 2000;
 const NO_SUCH_PATH: ReadonlySet<number> = new Set([404, 405, 501]);
 /** Codes of a failed response that are about its input, such as `invalid_image_url` or `image_too_large`. */
 const BAD_INPUT = /^(invalid_|unsupported_|image_|empty_image|failed_to_download_image)/;
@@ -23,12 +25,17 @@ const QUOTED: ReadonlySet<Reason> = new Set(["exceeds_limit", "no_capacity"]);
 
 function judge(signal: UpstreamSignal, call: Call): Verdict {
   const verdict = byMeaning(signal) ?? byStatus(signal);
+  // A tool can name a model of its own, which says nothing about the one that the turn asked for.
+  if (verdict.reason === "model_unsupported" && signal.param?.startsWith("tools")) return REFUSED;
+  if (verdict.reason !== "no_endpoint") return verdict;
   // Every upstream takes creates, so without that endpoint the base URL is wrong and the account is of no use.
-  return verdict.reason === "no_endpoint" && call.kind === "create" ? SERVER_ERROR : verdict;
+  if (call.kind === "create") return SERVER_ERROR;
+  // No other account has that response, so the client gets the upstream's own status.
+  return call.responseId === undefined ? verdict : REFUSED;
 }
 
 function byMeaning({ code = "", type = "", message }: UpstreamSignal): Verdict | undefined {
-  const words = message.replace(PROXY_PREFIX, "");
+  const words = message.slice(0, MAX_READ_LENGTH).replace(PROXY_PREFIX, "");
   return FAILURE_TABLE.find(
     ({ codes, says }) => codes?.includes(code) || codes?.includes(type) || says?.some((wording) => wording.test(words)),
   );
@@ -38,6 +45,8 @@ function byStatus({ status, type, code = "", error }: UpstreamSignal): Verdict {
   if (status === undefined) return type === "invalid_request_error" || BAD_INPUT.test(code) ? REFUSED : SERVER_ERROR;
   // A reply without an API's error comes from the web server in front, which knows nothing about the account.
   if (!error && status === 403) return ROUTE_REFUSED;
+  // An API gateway words its size limit as JSON, but gives it no type or code.
+  if (status === 413 && !type && !code) return ROUTE_REFUSED;
   const known = FAILURE_TABLE.find(({ statuses }) => statuses?.includes(status));
   if (known) return known;
   if (NO_SUCH_PATH.has(status) && (!error || status !== 404)) return NO_ENDPOINT;

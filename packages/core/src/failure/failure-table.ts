@@ -80,14 +80,6 @@ export const FAILURE_TABLE: readonly Rule[] = [
       /^you (are not authorized to access|do not have access to) (this|the) model/i,
     ],
   },
-  {
-    reason: "no_endpoint",
-    blame: "account",
-    says: [
-      /^((404 )?(page |file |resource )?not found|method not allowed|not implemented)\.?$/i,
-      /^(invalid url \(|unexpected endpoint or method|.{0,40}responses api is not enabled)/i,
-    ],
-  },
 
   // The same account may take the request with one change.
   {
@@ -166,7 +158,15 @@ export const FAILURE_TABLE: readonly Rule[] = [
   },
   { reason: "forbidden", blame: "account", statuses: [403] },
 
-  // The service, or the way to it.
+  // The service, or the way to it. "Not found" comes last, since any code says more than that.
+  {
+    reason: "no_endpoint",
+    blame: "account",
+    says: [
+      /^((404 )?(page |file |resource )?not found|method not allowed|not implemented)\.?$/i,
+      /^(invalid url \(|unexpected endpoint or method|(azure openai )?responses api is not enabled)/i,
+    ],
+  },
   {
     reason: "overloaded",
     blame: "upstream",

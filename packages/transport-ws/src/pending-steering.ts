@@ -19,7 +19,7 @@ export interface Handover {
  * An inject that crossed the terminal event is waited for likewise, or its answer would reach no one or the next turn.
  * It waits `firstEventMs` for that, and then as long again, plus `queueMs`, for a turn to adopt the successor.
  */
-export class SteeringHold implements Steering, SocketListener {
+export class PendingSteering implements Steering, SocketListener {
   readonly account: Account;
   readonly responseId: string;
   readonly notices = new ReplaySubject<TurnEvent>();
@@ -52,17 +52,17 @@ export class SteeringHold implements Steering, SocketListener {
   }
 
   /** @throws TurnFailure unless a successor has started and its socket is still held. */
-  static handOver(hold: Steering | undefined): Handover {
-    const isReady = hold instanceof SteeringHold && hold.outcome === "started";
-    const checkout = isReady && hold.#letGo();
+  static handOver(steering: Steering | undefined): Handover {
+    const isReady = steering instanceof PendingSteering && steering.outcome === "started";
+    const checkout = isReady && steering.#letGo();
     if (!checkout) throw broken("of the steered response is gone");
-    const socket = hold.#socket;
+    const socket = steering.#socket;
     socket.setPaused(false);
     const replay = (): void => {
-      for (const event of hold.#backlog.splice(0)) socket.deliver(event);
-      if (hold.#failure) socket.fail(hold.#failure);
+      for (const event of steering.#backlog.splice(0)) socket.deliver(event);
+      if (steering.#failure) socket.fail(steering.#failure);
     };
-    return { checkout, socket, inputs: hold.#inputs.splitOffUnanswered(), replay };
+    return { checkout, socket, inputs: steering.#inputs.splitOffUnanswered(), replay };
   }
 
   get input(): Item[] {
