@@ -5,17 +5,21 @@ import {
   joinBytes,
   PIECE_BYTES,
   type RoutedTurn,
+  type UpstreamBody,
   upstreamBody,
   upstreamHeaders,
 } from "@turnpike/core";
 import type { Dispatcher } from "undici";
-import { compress } from "./zstd.js";
 
 /** Up to this size, a body is not worth compressing. */
 const MAX_PLAIN_BYTES = 16 * 1024;
 
 /** @throws TurnFailure when the turn follows a response that cannot be reached over HTTP. */
-export async function buildRequest(turn: RoutedTurn, credentials: Credentials): Promise<Dispatcher.DispatchOptions> {
+export async function buildRequest(
+  turn: RoutedTurn,
+  credentials: Credentials,
+  compress: (body: UpstreamBody) => Promise<Buffer | undefined>,
+): Promise<Dispatcher.DispatchOptions> {
   const { account, call } = turn;
   const { baseUrl } = account.route;
   const origin = new URL(baseUrl).origin;
@@ -28,8 +32,8 @@ export async function buildRequest(turn: RoutedTurn, credentials: Credentials): 
 
   let { chunks, byteLength } = upstreamBody(turn, "sse");
   headers["content-type"] = "application/json";
-  if (account.zstd && byteLength > MAX_PLAIN_BYTES) {
-    const compressed = await compress(chunks, byteLength);
+  const compressed = account.zstd && byteLength > MAX_PLAIN_BYTES && (await compress({ chunks, byteLength }));
+  if (compressed) {
     [chunks, byteLength] = [[compressed], compressed.length];
     headers["content-encoding"] = "zstd";
   }

@@ -3,6 +3,7 @@ import { Observable } from "rxjs";
 import type { Dispatcher } from "undici";
 import { Exchange } from "./exchange.js";
 import { buildRequest } from "./http-request.js";
+import { Compressor } from "./zstd.js";
 
 export interface SseTransportOptions {
   readonly dispatcherFor: (route: Route) => Dispatcher;
@@ -17,6 +18,7 @@ export interface SseTransportOptions {
  * and a stream that ends cleanly without a terminal event just completes: policies judge both.
  */
 export function sendOverSse({ dispatcherFor, limits }: SseTransportOptions): Handler<RoutedTurn> {
+  const compressor = new Compressor(limits.maxInFlightBytes / 4);
   return (turn) =>
     new Observable<TurnEvent>((subscriber) => {
       const send = async (): Promise<void> => {
@@ -24,7 +26,7 @@ export function sendOverSse({ dispatcherFor, limits }: SseTransportOptions): Han
         const credentials = await turn.account.credentials();
         if (subscriber.closed) return;
         turn.record.note({ credentials: credentials.fingerprint });
-        const request = await buildRequest(turn, credentials);
+        const request = await buildRequest(turn, credentials, (body) => compressor.compress(body, subscriber));
         if (subscriber.closed) return;
         dispatcherFor(turn.account.route).dispatch(request, new Exchange(turn, subscriber, limits.maxMessageBytes));
       };
