@@ -7,8 +7,11 @@ import type { Entry, RecordTable, SealedRecord } from "./record-table.js";
 
 /** How long a terminal event waits for its record. */
 const WRITE_WAIT_MS = 250;
-/** Sealed copies that the table has not taken yet. Past this, records are left to be saved with their next child. */
-const MAX_PENDING_BYTES = 16 * 1024 * 1024;
+/**
+ * Bounds the sealed copies that no limit on requests does: those of earlier turns, and those whose turn has stopped
+ * waiting. Past it, a record is left to be saved with its next child.
+ */
+const MAX_PENDING_BYTES = 48 * 1024 * 1024;
 const MAX_PENDING_ERASURES = 100_000;
 const SWEEP_EVERY_MS = 5000;
 
@@ -35,9 +38,11 @@ export class EncryptedHistory implements HistoryStore {
   save(clientId: string, record: HistoryRecord, ancestors: () => HistoryRecord[] | undefined): Promise<void> {
     // One that took most of the table would push every other conversation out.
     if (record.contextBytes > this.#table.maxBytes / 2) return Promise.resolve();
+    const hasRoom = (): boolean => this.#pendingBytes <= MAX_PENDING_BYTES;
     const saveAll = async (): Promise<void> => {
+      if (this.#lateWrites > 0 && !hasRoom()) return;
       const lacksParent = (await this.#write(clientId, [record])) === false;
-      const earlier = lacksParent ? ancestors() : undefined;
+      const earlier = lacksParent && hasRoom() ? ancestors() : undefined;
       if (earlier) await this.#write(clientId, [...earlier, record]);
     };
     return this.#waitBriefly(saveAll());
@@ -77,7 +82,6 @@ export class EncryptedHistory implements HistoryStore {
 
   /** Whether the last of the records is saved, or `undefined` if the table is failing. One tick's records share a write. */
   async #write(clientId: string, records: readonly HistoryRecord[]): Promise<boolean | undefined> {
-    if (this.#pendingBytes > MAX_PENDING_BYTES) return undefined;
     const sealed = records.map((record) => (this.#ciphers[0] as RecordCipher).seal(clientId, record));
     const bytes = sealed.reduce((sum, { content }) => sum + content.length, 0);
     this.#batch ??= { records: [], saved: this.#saveBatch() };
