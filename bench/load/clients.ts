@@ -22,6 +22,8 @@ export interface Tally {
   readonly events: number;
   readonly meanFirstEventMs: number;
   readonly medianFirstDeltaMs: number;
+  /** From the last delta to the end of the turn. */
+  readonly medianEndMs: number;
   readonly worstTurnMs: number;
 }
 
@@ -61,6 +63,7 @@ export class Clients {
     const { deltas, paceMs } = this.#traffic.answer;
     const firstEventMs: number[] = [];
     const firstDeltaMs: number[] = [];
+    const endMs: number[] = [];
     let events = 0;
     let worstTurnMs = 0;
     this.#endsAt = performance.now() + seconds * 1000;
@@ -76,6 +79,7 @@ export class Clients {
         worstTurnMs = Math.max(worstTurnMs, performance.now() - sentAt);
         firstEventMs.push(check.firstEventAt - sentAt);
         firstDeltaMs.push(check.firstDeltaAt - sentAt);
+        endMs.push(performance.now() - check.lastDeltaAt);
         events += check.events;
         if (pauseMs) await sleep(pauseMs);
       }
@@ -86,6 +90,7 @@ export class Clients {
       events,
       meanFirstEventMs: mean(firstEventMs),
       medianFirstDeltaMs: median(firstDeltaMs),
+      medianEndMs: median(endMs),
       worstTurnMs,
     };
   }

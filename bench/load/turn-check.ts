@@ -21,6 +21,7 @@ export class TurnCheck {
   events = 0;
   firstEventAt = 0;
   firstDeltaAt = 0;
+  lastDeltaAt = 0;
   readonly #expected: Expected;
   #deltas = 0;
   #text = "";
@@ -36,7 +37,7 @@ export class TurnCheck {
       this.firstDeltaAt ||= performance.now();
       const digitsAt = bytes.lastIndexOf(SEQUENCE_NUMBER) + SEQUENCE_NUMBER.length;
       this.#count(Number.parseInt(bytes.toString("latin1", digitsAt, digitsAt + 8), 10));
-      this.#deltas++;
+      if (++this.#deltas === this.#expected.deltas) this.lastDeltaAt = performance.now();
       if (this.#expected.checksText) this.#text += JSON.parse(bytes.toString()).delta;
       return undefined;
     }

@@ -1,4 +1,4 @@
-import { type Answer, errors, faults, startMockUpstream } from "turnpike/testkit";
+import { type Answer, errors, faults, type MockUpstream, startMockUpstream } from "turnpike/testkit";
 import { TextSource } from "../data/text.js";
 import { expose } from "../rig/remote.js";
 import type { AnswerShape } from "../traffic.js";
@@ -27,6 +27,7 @@ const TEXT_CHARACTERS = 200_000;
 export class Mock {
   #answers: Answer[] = [];
   #turns = 0;
+  #mock: MockUpstream | undefined;
 
   async start({ deflate = false, tls, accounts: count = 2, failsFirstTries }: MockSettings): Promise<Upstream> {
     const respond = (): Answer => this.#answers[this.#turns++ % this.#answers.length] as Answer;
@@ -38,12 +39,18 @@ export class Mock {
       maxStoredResponses: 8,
       acceptForeignEncryptedContent: true,
     });
+    this.#mock = mock;
     const accounts = Array.from({ length: count }, (_, index) => mock.account(`a${index}`));
     let tries = 0;
     for (const account of failsFirstTries ? accounts : []) {
       account.always(faults.error(errors.serverError()), () => tries++ % 2 === 0);
     }
     return { baseUrl: mock.account("a0").baseUrl, apiKeys: accounts.map(({ apiKey }) => apiKey) };
+  }
+
+  /** Resets every upstream socket. */
+  killSockets(): void {
+    this.#mock?.killSockets();
   }
 
   answerWith({ deltas, paceMs, eventsPerWrite, imageBytes, callsTool }: AnswerShape): void {

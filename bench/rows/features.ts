@@ -75,9 +75,9 @@ function tenPolicies(): Json {
   return { plugins: Array.from({ length: 10 }, () => ({ module: scriptOf("policy") })) };
 }
 
-const redisServer = findProgram("redis-server");
+export const redisServer = findProgram("redis-server");
 
-async function withRedis(rig: Rig): Promise<Json> {
+export async function withRedis(rig: Rig): Promise<Json> {
   const port = await freePort();
   const settings = ["--port", `${port}`, "--bind", "127.0.0.1", "--save", "", "--dir", rig.dir];
   await rig.serve({ command: [redisServer as string, ...settings], on: "others" }, port);

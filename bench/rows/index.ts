@@ -2,6 +2,7 @@ import { CORE_ROWS } from "./core.js";
 import { DIALECT_ROWS } from "./dialects.js";
 import { FAIR_QUEUE_ROW } from "./fair-queue.js";
 import { FEATURE_ROWS } from "./features.js";
+import { HISTORY_ROWS } from "./history.js";
 import { LINK_ROWS } from "./link.js";
 import { OVERLOAD_ROWS } from "./overload.js";
 import type { Row } from "./row.js";
@@ -12,6 +13,7 @@ export const ROWS: readonly Row[] = [
   ...LINK_ROWS,
   ...FEATURE_ROWS,
   ...SCALE_ROWS,
+  ...HISTORY_ROWS,
   ...DIALECT_ROWS,
   ...OVERLOAD_ROWS,
   FAIR_QUEUE_ROW,
