@@ -10,7 +10,7 @@ export interface LoopResult {
 
 /** Runs the tool loop of a program in system/clients. Each program lists its modes. */
 export async function runLibrary(
-  program: "agents" | "pi" | "sdk",
+  program: "agents" | "pi" | "sdk" | "sdk-retrying",
   { baseUrl, apiKey, mode }: { baseUrl: string; apiKey: string; mode: string },
 ): Promise<LoopResult> {
   const args = [`${program}.ts`, baseUrl, apiKey, mode];

@@ -1,10 +1,10 @@
 import { TurnEvent, upstreamBody } from "@turnpike/core";
-import { errors, faults, PAIRS, transcript, userMessage } from "@turnpike/testkit";
+import { createGate, errors, faults, PAIRS, transcript, userMessage, waitFor } from "@turnpike/testkit";
 import { of } from "rxjs";
 import { describe, expect, it } from "vitest";
 import { scratchDir, startGateway } from "../support/index.js";
-import { accountsOf, PAIR_TITLE } from "../support/pairs.js";
-import { PERSIST, questionsSeen } from "./persisted.js";
+import { accountsOf, PAIR_TITLE, SOCKET_PAIRS } from "../support/pairs.js";
+import { following, PERSIST, questionsSeen } from "./persisted.js";
 
 const referenceTo = ({ id }) => ({ type: "item_reference", id });
 const referring = (answer) => ({ input: [userMessage("one"), ...answer.output.map(referenceTo), userMessage("two")] });
@@ -96,4 +96,22 @@ describe.each(["websocket", "sse"])("an upstream that does not store, with a %s 
     const { error } = await client.turn({ previous_response_id: first.responseId, input: "two" });
     expect([error.code, mock.requests.length]).toEqual(["previous_response_not_found", 1]);
   });
+});
+
+it.each(SOCKET_PAIRS)(`an evicted conversation waits for its full account: ${PAIR_TITLE}`, async (pair) => {
+  const accounts = [{ id: "a", maxConcurrent: 1 }, "b"];
+  const started = [];
+  const observers = [{ started: (turn) => started.push(turn), ended: () => {} }];
+  const { a, mock, connect } = await startGateway({ pair, accounts, observers, limits: { maxHistory: 1 } });
+  const client = await connect();
+  const first = await client.turn(following(undefined, "one"));
+  const gate = createGate();
+  a.once(faults.hold(gate));
+  const other = (await connect()).turn(following(undefined, "someone else"));
+  await gate.reached;
+  const second = client.turn(following(first, "two"));
+  await waitFor(() => started[2]?.record.waitingSince);
+  gate.release();
+  await other;
+  expect([(await second).text, questionsSeen(mock)]).toEqual(["Hello from a.", ["one", "two"]]);
 });

@@ -93,12 +93,10 @@ class TurnWithHistory {
     relay(this.#next, { ...turn, request: continuation.request, continuation }, subscriber, {
       skipsDeltas: true,
       next: (event) => {
-        if (event.kind === "terminal") saving = rememberAnswer(event, continuation, history);
-        if (!saving) return subscriber.next(event);
-        saving.then(() => {
-          subscriber.next(event);
-          subscriber.complete();
-        });
+        if (event.kind !== "terminal") return subscriber.next(event);
+        saving = rememberAnswer(event, continuation, history, this.#memory);
+        if (saving) saving.then(() => this.#end(event));
+        else this.#end(event);
       },
       complete: () => saving || subscriber.complete(),
       error: (failure) => {
@@ -112,6 +110,13 @@ class TurnWithHistory {
         );
       },
     });
+  }
+
+  /** History is within its bound again before the client hears of the end, since its next turn may start at once. */
+  #end(ending: TurnEvent): void {
+    this.#memory.release();
+    this.#subscriber.next(ending);
+    this.#subscriber.complete();
   }
 
   /** Goes on at once with a result that needed no wait, as for most turns. */

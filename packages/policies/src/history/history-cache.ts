@@ -40,11 +40,16 @@ export class HistoryCache {
 
   set maxBytes(maxBytes: number) {
     this.#maxBytes = maxBytes;
-    this.#trim();
+    this.trim();
   }
 
   get bytes(): number {
     return this.#bytes;
+  }
+
+  /** Whether a response with items of this size could be kept, if need be by evicting every idle conversation. */
+  hasRoomFor(itemBytes: number): boolean {
+    return OVERHEAD_BYTES + itemBytes <= this.availableBytes;
   }
 
   /** The room that there would be if every idle conversation were evicted. */
@@ -72,6 +77,7 @@ export class HistoryCache {
     content.queued = own(queued);
     this.#grow(content.conversation, allocatedFor(content.queued));
     this.release(content.conversation);
+    this.trim();
   }
 
   /** Keeps a conversation in memory until `release`. */
@@ -81,15 +87,22 @@ export class HistoryCache {
   }
 
   release(conversation: Conversation): void {
-    if (--conversation.users > 0) return;
-    this.#addToIdle(conversation);
-    this.#trim();
+    if (--conversation.users === 0) this.#addToIdle(conversation);
   }
 
   /** Counts bytes that a turn holds outside the cache, or gives them back if negative. */
   reserve(bytes: number): void {
     this.#bytes += bytes;
-    this.#trim();
+    this.trim();
+  }
+
+  /** Evicts idle conversations until the cache is within its bound. */
+  trim(): void {
+    while (this.#bytes > this.#maxBytes && this.#idleByClient.size > 0) {
+      let largest: IdleConversations | undefined;
+      for (const idle of this.#idleByClient.values()) if (!largest || idle.bytes > largest.bytes) largest = idle;
+      this.#evict(largest?.conversations.values().next().value as Conversation);
+    }
   }
 
   #grow(conversation: Conversation, bytes: number): void {
@@ -113,14 +126,6 @@ export class HistoryCache {
     idle.bytes -= conversation.bytes;
     this.#idleBytes -= conversation.bytes;
     if (idle.conversations.size === 0) this.#idleByClient.delete(conversation.clientId);
-  }
-
-  #trim(): void {
-    while (this.#bytes > this.#maxBytes && this.#idleByClient.size > 0) {
-      let largest: IdleConversations | undefined;
-      for (const idle of this.#idleByClient.values()) if (!largest || idle.bytes > largest.bytes) largest = idle;
-      this.#evict(largest?.conversations.values().next().value as Conversation);
-    }
   }
 
   #evict(conversation: Conversation): void {

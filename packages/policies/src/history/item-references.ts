@@ -1,4 +1,4 @@
-import { arrayOf, elementsIn, innerObject, joinBytes, narrowAccounts, type Turn } from "@turnpike/core";
+import { arrayOf, elementsIn, innerObject, joinBytes, placeTurn, type Turn } from "@turnpike/core";
 import type { History } from "./history.js";
 import { type RememberedResponse, within } from "./remembered-response.js";
 import type { TurnMemory } from "./turn-memory.js";
@@ -60,7 +60,7 @@ export async function putItemsIn(turn: Turn, history: History, memory: TurnMemor
     .filter((id) => !canPutIn || !items.has(id))
     .map((id) => ownerOf(id)?.location.accountId)
     .findLast(Boolean);
-  const placed = accountId === undefined ? turn : narrowAccounts(turn, [accountId]);
+  const placed = accountId === undefined ? turn : placeTurn(turn, { waitFor: accountId });
   if (!canPutIn) return placed;
   await memory.reserve(bytes);
   const joined = [joinBytes(pieces)];

@@ -16,9 +16,15 @@ import { isInMemory, NO_ITEMS, newResponse, type RememberedResponse } from "./re
 import { digestStep } from "./resent-request.js";
 import { saveResponse } from "./saved-conversations.js";
 import type { TurnContinuation } from "./turn-continuation.js";
+import type { TurnMemory } from "./turn-memory.js";
 
 /** Records a turn's answer. If that is being saved, the promise resolves when the client may be told of its end. */
-export function rememberAnswer(ending: TurnEvent, step: TurnContinuation, history: History): Promise<void> | undefined {
+export function rememberAnswer(
+  ending: TurnEvent,
+  step: TurnContinuation,
+  history: History,
+  memory: TurnMemory,
+): Promise<void> | undefined {
   const { turn } = step;
   const id = isWorthRemembering(ending, turn) ? ending.responseId : undefined;
   if (id === undefined) return undefined;
@@ -43,16 +49,15 @@ export function rememberAnswer(ending: TurnEvent, step: TurnContinuation, histor
     history.setLastResent(socketKeyOf(turn), response);
   }
 
-  // While running turns hold all of the cache, nothing can be evicted, so it must not grow.
-  if ((parent && !isInMemory(parent)) || history.cache.availableBytes < 0) {
-    if (response.resent) response.resent.digests = digestStep(extension, step.input, output);
-    history.responses.add(response);
+  const appended = recognition && step.input.subarray(extension?.parentRequest.inputLength ?? 0);
+  const hasContext = !parent || isInMemory(parent);
+  if (hasContext && history.cache.hasRoomFor((appended ?? items.input).length + output.length)) {
+    memory.add(response, { parent, appended, ...items });
   } else {
-    const appended = recognition && step.input.subarray(extension?.parentRequest.inputLength ?? 0);
-    const { content } = history.cache.add(response, { parent, appended, ...items });
-    history.responses.add(response);
-    history.cache.release(content.conversation);
+    if (hasContext) history.counts.evictions++;
+    if (response.resent) response.resent.digests = digestStep(extension, step.input, output);
   }
+  history.responses.add(response);
 
   const save = (queued: Buffer): Promise<void> | undefined =>
     saveResponse(history, response, parent, { ...items, queued }, itemIds);

@@ -52,6 +52,7 @@ export async function loadResponse(
   memory.adjust(-bytesFrom(start));
   if (!records || memory.isReleased) return undefined;
   for (const record of records) last = addRecord(history, memory, clientId, record, last);
+  history.cache.trim();
   if (records.length > 0) history.counts.loads++;
   return last?.id === responseId && last.clientId === clientId ? last : undefined;
 }
@@ -70,10 +71,8 @@ function addRecord(
     return known;
   }
   const fresh = newResponse(clientId, responseId, location, id, contextBytes);
-  const response = history.cache.add(fresh, { parent, appended: undefined, input, output, queued });
+  const response = memory.add(fresh, { parent, appended: undefined, input, output, queued });
   history.responses.add(response);
-  memory.use(response.content.conversation);
-  history.cache.release(response.content.conversation);
   return response;
 }
 

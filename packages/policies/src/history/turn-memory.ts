@@ -1,4 +1,5 @@
 import type { Conversation, HistoryCache } from "./history-cache.js";
+import type { Content, RememberedResponse, ResponseInMemory } from "./remembered-response.js";
 
 /** Lets turns make large copies of history in the order in which they ask, as the cache has room for them. */
 export class CopyQueue {
@@ -58,6 +59,13 @@ export class TurnMemory {
     this.#conversations.push(conversation);
   }
 
+  /** Puts a response's content into the cache, where it stays at least until the turn ends. */
+  add(response: RememberedResponse, content: Omit<Content, "conversation">): ResponseInMemory {
+    const added = this.#cache.add(response, content);
+    this.#conversations.push(added.content.conversation);
+    return added;
+  }
+
   /** Waits for room and counts these bytes until the turn ends. It never settles for a turn that ends first. */
   reserve(bytes: number): Promise<void> {
     return new Promise((resolve) => {
@@ -77,9 +85,9 @@ export class TurnMemory {
   }
 
   release(): void {
+    for (const conversation of this.#conversations.splice(0)) this.#cache.release(conversation);
     this.adjust(-this.#reservedBytes);
     this.#isReleased = true;
-    for (const conversation of this.#conversations.splice(0)) this.#cache.release(conversation);
     this.#queue.leave(this);
   }
 }
