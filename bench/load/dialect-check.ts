@@ -6,6 +6,7 @@ export class DialectCheck implements Check {
   events = 0;
   firstEventAt = 0;
   firstDeltaAt = 0;
+  lastDeltaAt = 0;
   readonly #expected: Expected;
   readonly #answer = { text: "", call: { call_id: "", name: "", arguments: "" } };
   #deltas = 0;
@@ -24,7 +25,8 @@ export class DialectCheck implements Check {
     const delta = event.choices?.[0]?.delta ?? event.delta ?? {};
     const text = delta.content ?? delta.text;
     if (text) {
-      this.firstDeltaAt ||= performance.now();
+      this.lastDeltaAt = performance.now();
+      this.firstDeltaAt ||= this.lastDeltaAt;
       this.#deltas++;
       this.#answer.text += text;
     }

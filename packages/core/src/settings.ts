@@ -72,13 +72,18 @@ export const DEFAULT_LIMITS: Limits = {
 
 /** What a gateway takes besides history and requests: Node, the code, and the heap with its garbage. */
 const BASE_BYTES = 192 * MIB;
+/** Evicted buffers wait for the garbage collector, and then leave holes that the allocator keeps. */
+const HISTORY_FACTOR = 1.5;
+/** A request is copied if it is compressed or comes in pieces, and the copies wait for the garbage collector. */
+const IN_FLIGHT_FACTOR = 3;
 /** Memory that is allowed for each client connection, with its upstream socket and its running turn. */
 const BYTES_PER_CONNECTION = MIB / 4;
 
 /** The default limits for a process that may use this much memory. None is above `DEFAULT_LIMITS`. */
 export function limitsWithin(memoryBytes: number): Limits {
-  // History takes one share, and requests up to three, since their copies wait for the garbage collector.
-  const shareBytes = Math.floor(Math.max(memoryBytes - BASE_BYTES, memoryBytes / 4) / 4);
+  const shareBytes = Math.floor(
+    Math.max(memoryBytes - BASE_BYTES, memoryBytes / 4) / (HISTORY_FACTOR + IN_FLIGHT_FACTOR),
+  );
   const connections = Math.ceil(memoryBytes / BYTES_PER_CONNECTION);
   const atMost = (limit: keyof Limits, value: number): number => Math.min(DEFAULT_LIMITS[limit], value);
   return {

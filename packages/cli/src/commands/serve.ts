@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Address, readAddress } from "@turnpike/config";
+import { type Address, memoryOf, readAddress } from "@turnpike/config";
 import { createLogger } from "@turnpike/ops";
 import { assembleGateway, openState } from "@turnpike/server";
 import { DEFAULT_ADDRESS } from "../address.js";
@@ -16,11 +16,11 @@ import { tuneHeap } from "../serve/tune-heap.js";
 const LAST_WAIT_MS = 3000;
 
 export async function serve(flags: ConfigOption & { readonly listen?: string }): Promise<never> {
-  tuneHeap();
   const file = findConfigFile(flags);
   const requests = reloadRequests(file);
   const loaded = await readConfig(file);
   const { config } = loaded;
+  tuneHeap(memoryOf(config));
   const address = flags.listen === undefined ? (config.listen ?? DEFAULT_ADDRESS) : parseListen(flags.listen);
   const logger = createLogger(config.log);
   logStrayErrors(logger);
