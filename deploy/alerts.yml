@@ -10,14 +10,12 @@ groups:
           summary: "{{ $labels.instance }} does not answer scrapes."
 
       - alert: TurnpikePoolEmpty
-        expr: |
-          count by (job, instance) (turnpike_account_state)
-            unless count by (job, instance) (turnpike_account_state{state=~"ready|cooling|resting"})
+        expr: turnpike_can_serve == 0
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: "No account of {{ $labels.instance }} can take a turn."
-          description: "`turnpike status` shows each account's cause, and when it ends."
+          summary: "{{ $labels.instance }} cannot serve turns."
+          description: "`turnpike status` says why, and shows each account's cause."
 
       - alert: TurnpikeTurnsFailing
         expr: |
@@ -29,14 +27,21 @@ groups:
           summary: "{{ $value | humanizePercentage }} of turns fail through no fault of their clients."
           description: "The dashboard's failed turns show the cause of each attempt."
 
-      # A disabled account is tried again now and then, so its state flickers.
       - alert: TurnpikeAccountDisabled
-        expr: max by (job, account) (max_over_time(turnpike_account_state{state="disabled"}[3m]))
+        expr: max by (job, account) (turnpike_account_condition{condition=~"disabled|key_refused"})
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: "The upstream refuses account {{ $labels.account }}."
           description: "Failover hides this from clients. Run `turnpike check`, then renew the key or the login."
+
+      - alert: TurnpikeAccountUnreachable
+        expr: max by (job, account) (turnpike_account_condition{condition="unreachable"})
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The last connection to the upstream of account {{ $labels.account }} failed."
+          description: "Check its baseUrl, its proxy and the network with `turnpike check`."
 
       - alert: TurnpikeAccountFailing
         expr: |

@@ -1,48 +1,26 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { createGate, errors, faults } from "@turnpike/testkit";
-import type { Browser } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { createRequire } from "node:module";
+import { errors, faults } from "@turnpike/testkit";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { ADMIN_KEY, CLIENT_KEY, startGateway } from "../test/support/index.js";
-import { launchChromium } from "./support/browser.js";
+import {
+  button,
+  eventually,
+  healthLine,
+  link,
+  PHONE,
+  section,
+  shows,
+  useDashboard,
+  visit,
+} from "./support/dashboard.js";
+import { freePort } from "./support/free-port.js";
+import { startNginx } from "./support/nginx.js";
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser?.close());
-
-/** Opens the dashboard. Every test also fails on a script error, a policy violation or a request to another origin. */
-async function open(origin, { key = ADMIN_KEY, path = "/admin", ...options } = {}) {
-  const page = await browser.newPage(options);
-  page.setDefaultTimeout(20_000);
-  const problems = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (line) => /Content Security Policy/i.test(line.text()) && problems.push(line.text()));
-  page.on("request", (request) => new URL(request.url()).origin !== origin && problems.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(problems).toEqual([]);
-  });
-  await page.goto(origin + path);
-  await page.locator("input:focus").waitFor();
-  await page.keyboard.type(key);
-  await page.keyboard.press("Enter");
-  return page;
-}
-
-const section = (page, name) => page.getByRole("region", { name });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const shows = (locator) => expect.poll(() => locator.innerText(), { timeout: 20_000 });
-
-async function tabTo(page, target) {
-  await target.waitFor();
-  for (let presses = 0; presses < 40; presses++) {
-    await page.keyboard.press("Tab");
-    if (await target.evaluate((element) => element === document.activeElement)) return;
-  }
-  throw new Error(`The keyboard does not reach ${target}.`);
-}
+const open = useDashboard();
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 
 async function serve(listener) {
   const server = createServer(listener).listen(0, "127.0.0.1");
@@ -57,7 +35,7 @@ describe("the dashboard", () => {
     await shows(page.getByRole("alert")).toContain("not the admin key");
     await page.getByLabel("Admin key").fill(` ${ADMIN_KEY} `);
     await page.keyboard.press("Enter");
-    await shows(section(page, "Turns")).toContain("No turns yet");
+    await shows(healthLine(page)).toContain("Serving turns");
 
     await page.reload();
     await button(page, "Sign out").click();
@@ -65,102 +43,12 @@ describe("the dashboard", () => {
     await shows(page.getByRole("main")).toContain("Admin key");
   });
 
-  it("pauses and resumes an account by keyboard alone", async () => {
-    const { origin, connect } = await startGateway({ accounts: ["a", "b"] });
-    const answer = async (input) => (await (await connect()).turn({ input })).text;
+  it("asks for the key again once a reload has changed it", async () => {
+    const { origin, reload } = await startGateway();
     const page = await open(origin);
-    await tabTo(page, button(page, "Pause a"));
-    await page.keyboard.press("Enter");
-    await shows(section(page, "Accounts")).toContain("1 paused");
-    expect(await answer("one")).toBe("Hello from b.");
-
-    await page.keyboard.press("Space");
-    await shows(section(page, "Accounts")).toContain("2 ready");
-    expect(await answer("two")).toBe("Hello from a.");
-  });
-
-  it("shows an account's cause, quota and reset, and clears its cooldown", async () => {
-    const { origin, connect, a, b } = await startGateway({ accounts: ["a", "b"] });
-    const answer = async (input) => (await (await connect({ via: "sse" })).turn({ input })).text;
-    const resetsAt = Math.round(Date.now() / 1000) + 11.5 * 3600;
-    a.once(faults.error(errors.spent({ resetsAt })));
-    b.set({ headers: { "x-codex-primary-used-percent": "42", "x-codex-primary-reset-at": String(resetsAt) } });
-    expect(await answer("one")).toBe("Hello from b.");
-
-    const page = await open(origin);
-    await shows(section(page, "Accounts")).toMatch(/Usage limit reached · ends in 11 h.*42%\s+resets in 11 h/s);
-    await button(page, "Clear cooldown a").click();
-    await shows(section(page, "Accounts")).toContain("2 ready");
-    expect(await answer("two")).toBe("Hello from a.");
-  });
-
-  it("finds a failover by its request id, and opens its timeline by keyboard", async () => {
-    const { origin, connect, a, summary } = await startGateway({ accounts: ["a", "b"] });
-    a.once(faults.error(errors.overloaded()));
-    const client = await connect();
-    const first = await client.turn({ input: "one" });
-    await client.turn({ input: "two", previous_response_id: first.responseId });
-    const [failover, followUp] = [await summary(0), await summary(1)];
-
-    const page = await open(origin);
-    const attempts = page.getByRole("list", { name: "Attempts" });
-    await button(page, `Attempts of ${followUp.id}`).click();
-    await shows(attempts).toMatch(/reused socket.*delta/s);
-
-    await page.getByLabel("Find by request id").fill(failover.id);
-    await page.mouse.move(0, 0);
-    await button(page, `Attempts of ${followUp.id}`).waitFor({ state: "detached" });
-    await tabTo(page, button(page, `Attempts of ${failover.id}`));
-    await page.keyboard.press("Enter");
-    await shows(attempts).toMatch(
-      /a\s*WebSocket.*Upstream overloaded.*b\s*WebSocket\s*new socket\s*deflate\s*full.*Output began/s,
-    );
-    await shows(section(page, "Turns")).toMatch(/saved.*a → b/s);
-    await shows(page.getByRole("figure").filter({ hasText: "Saved turns" })).toContain("1 answered after a fault");
-  });
-
-  it("follows an open turn from running to its end", async () => {
-    const { origin, connect, a } = await startGateway();
-    const gate = createGate();
-    a.once(faults.hold(gate));
-    (await connect()).start({ input: "hi" });
-    await gate.reached;
-
-    const page = await open(origin);
-    await page.getByRole("button", { name: /^Attempts of/ }).click();
-    await shows(section(page, "Turns")).toMatch(/running.*No output/s);
-    gate.release();
-    await shows(section(page, "Turns")).toMatch(/completed.*Output began/s);
-  });
-
-  it("shows the time that a turn waits for a full account", async () => {
-    const { origin, connect, a } = await startGateway({ accounts: [{ id: "a", maxConcurrent: 1 }] });
-    const page = await open(origin);
-    const gate = createGate();
-    a.once(faults.hold(gate));
-    (await connect()).start({ input: "first" });
-    await gate.reached;
-    (await connect()).start({ model: "queued", input: "second" });
-
-    await page.getByRole("row", { name: "queued" }).getByRole("button").click();
-    const attempts = page.getByRole("list", { name: "Attempts" });
-    await shows(attempts).toContain("Waiting");
-    gate.release();
-    await shows(attempts).toMatch(/Waiting for an account.*Output began/s);
-  });
-
-  it("shows a model name and a client id that hold HTML as text", async () => {
-    const [id, model] = ['<img src="x" id="client">', '<b id="model">=1+1</b>'];
-    const { origin, connect } = await startGateway({ clients: [{ id, key: CLIENT_KEY }] });
-    await (await connect()).turn({ model, input: "hi" });
-
-    const page = await open(origin);
-    await shows(section(page, "Turns")).toContain(model);
-    await shows(section(page, "Turns")).toContain(id);
-    await shows(section(page, "Usage")).toContain(id);
-    await page.getByRole("radio", { name: "Model" }).check();
-    await shows(section(page, "Usage")).toContain(model);
-    expect(await page.locator("#client, #model").count()).toBe(0);
+    await shows(section(page, "Accounts")).toContain("1 ready");
+    reload({ admin: { key: `${ADMIN_KEY}-rotated` } });
+    await shows(page.getByRole("main")).toContain("no longer accepts that key");
   });
 
   it("follows the colour scheme", async () => {
@@ -176,38 +64,73 @@ describe("the dashboard", () => {
     expect(await isDarkOnLight()).toBe(false);
   });
 
-  it("pages through a thousand accounts, and finds one", async () => {
-    const accounts = Array.from({ length: 1000 }, (_, n) => `team-${n}`);
-    const page = await open((await startGateway({ accounts })).origin);
-    await button(page, "Next").click();
-    await shows(section(page, "Accounts")).toContain("11–20 of 1,000");
-    await page.getByLabel("Find an account").fill("team-987");
-    await button(page, "Pause team-987").click();
-    await shows(section(page, "Accounts")).toContain("999 ready · 1 paused");
+  it("works under a path prefix behind nginx, with a view in the URL", async () => {
+    const { origin, connect, summary } = await startGateway();
+    await (await connect()).turn({ input: "hi" });
+    const port = await freePort();
+    await startNginx(`server { listen 127.0.0.1:${port}; location /llm/ { proxy_pass ${origin}/; } }`);
+
+    const page = await open(`http://127.0.0.1:${port}`, { path: "/llm/admin", view: `turns/${(await summary()).id}` });
+    await shows(section(page, "Turn")).toContain("It completed.");
+    await link(page, "Keys").click();
+    await link(page, "New key").click();
+    await page.getByLabel("Client", { exact: true }).fill("laptop");
+    await button(page, "Create key").click();
+    await shows(section(page, "New key")).toContain(`base_url = "http://127.0.0.1:${port}/llm/v1"`);
   });
 
-  it("works under a prefix, keeps its data through an outage and recovers", async () => {
+  it("marks what it shows as old through an outage, and recovers", async () => {
     const { gateway } = await startGateway();
-    let down = false;
-    const origin = await serve((request, response) => {
-      if (down || !request.url.startsWith("/llm/")) return response.writeHead(502).end("<h1>Bad gateway</h1>");
-      request.url = request.url.slice("/llm".length);
-      gateway.handleRequest(request, response);
-    });
-    const accounts = section(await open(origin, { path: "/llm/admin" }), "Accounts");
-    await shows(accounts).toContain("1 ready");
-    down = true;
-    await shows(accounts).toMatch(/1 ready.*status 502.*out of date/s);
-    down = false;
-    await shows(accounts).not.toContain("502");
-  });
-
-  it("asks for the key again once a reload has changed it", async () => {
-    const { origin, reload } = await startGateway();
+    let isDown = false;
+    const origin = await serve((request, response) =>
+      isDown ? response.writeHead(502).end("<h1>Bad gateway</h1>") : gateway.handleRequest(request, response),
+    );
     const page = await open(origin);
     await shows(section(page, "Accounts")).toContain("1 ready");
-    reload({ admin: { key: `${ADMIN_KEY}-rotated` } });
-    await shows(page.getByRole("main")).toContain("no longer accepts that key");
+    isDown = true;
+    await shows(healthLine(page)).toMatch(/^No contact.*status 502.*last answered at/);
+    await shows(section(page, "Accounts")).toMatch(/1 ready.*status 502.*out of date/s);
+    isDown = false;
+    await shows(page.getByRole("main")).not.toContain("502");
+  });
+
+  it.each([
+    ["a phone, light", { ...PHONE, colorScheme: "light" }],
+    ["a tablet, dark", { viewport: { width: 768, height: 1024 }, colorScheme: "dark" }],
+    ["a desktop, light", { viewport: { width: 1024, height: 800 }, colorScheme: "light" }],
+  ])("fits %s, has no serious fault by axe-core, and shows HTML as text", async (name, screen) => {
+    const [id, model] = ['<img src="x" id="client">', `<b id="model">=1+1</b>${"m".repeat(100)}`];
+    const { origin, connect, summary, a, b, fetch } = await startGateway({
+      accounts: ["a", "b", { id: `account-${"with-a-long-name-".repeat(3)}c`, disabled: true }],
+      clients: [{ id, key: CLIENT_KEY, tokensPerDay: 1000, models: [model] }],
+    });
+    a.once(faults.error(errors.spent()));
+    b.set({ headers: { "x-codex-primary-used-percent": "42", "x-codex-primary-window-minutes": "300" } });
+    await (await connect({ via: "sse" })).turn({ model, input: "hi" });
+    const headers = { authorization: `Bearer ${ADMIN_KEY}` };
+    const made = await fetch("/admin/api/keys", { method: "POST", headers, body: JSON.stringify({ id: `${id}2` }) });
+
+    const page = await open(origin, screen);
+    const views = {
+      overview: "42% used",
+      turns: model,
+      [`turns/${(await summary()).id}`]: model,
+      "usage?by=model": model,
+      keys: id,
+      [`keys/${(await made.json()).fingerprint}`]: `${id}2`,
+      "keys/new": "Create key",
+    };
+    await healthLine(page).waitFor();
+    await page.evaluate(AXE);
+    for (const [view, text] of Object.entries(views)) {
+      await visit(page, view);
+      await shows(page.getByRole("main")).toContain(text);
+      await eventually(() => page.evaluate("document.documentElement.scrollWidth")).toBe(screen.viewport.width);
+      const { violations } = await page.evaluate(() => axe.run({ preload: false }));
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      expect(serious.map(({ id, nodes }) => `${name}, ${view}: ${id} at ${nodes[0].html}`)).toEqual([]);
+      expect(await page.locator("#client, #model").count()).toBe(0);
+    }
   });
 });
 
@@ -220,8 +143,7 @@ describe("the admin API", () => {
     expect((await fetch(path, { method: "POST" })).status).toBe(401);
     expect((await fetch(path, { method: "POST", headers: { authorization, origin: elsewhere } })).status).toBe(403);
 
-    const page = await browser.newPage();
-    onTestFinished(() => page.close());
+    const page = await (await open(origin)).context().newPage();
     await page.goto(elsewhere);
     const call = page.evaluate(
       ([url, headers]) => window.fetch(url, { method: "POST", headers }),

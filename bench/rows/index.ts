@@ -1,4 +1,5 @@
 import { CORE_ROWS } from "./core.js";
+import { DASHBOARD_ROW } from "./dashboard.js";
 import { DIALECT_ROWS } from "./dialects.js";
 import { FAIR_QUEUE_ROW } from "./fair-queue.js";
 import { FEATURE_ROWS } from "./features.js";
@@ -17,6 +18,7 @@ export const ROWS: readonly Row[] = [
   ...DIALECT_ROWS,
   ...OVERLOAD_ROWS,
   FAIR_QUEUE_ROW,
+  DASHBOARD_ROW,
 ];
 
 /** A name is a section, a row's id, or the first words of ids: `agent` means `agent-ws` and `agent-sse`. */

@@ -25,7 +25,7 @@ export function SignIn({ notice, onAccepted }: Props): VNode {
     try {
       await adminClient(key, () => {
         refused = true;
-      })("turns?limit=1");
+      })("health");
       onAccepted(key);
     } catch (error) {
       setProblem(refused ? REFUSED : (error as Error).message);

@@ -1,42 +1,50 @@
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import { AdminContext } from "./admin-client.js";
+import { useContext, useEffect, useState } from "preact/hooks";
+import { AdminContext, type AdminError } from "./admin-client.js";
 
-export interface Polled<Data> {
-  /** The last good reply. It outlasts an error, so that an outage does not blank the page. */
+const RETRY_MS = 2000;
+
+interface Reading<Data> {
+  /** The last good reply for this very path. It outlasts an error, so that an outage does not blank the page. */
   readonly data?: Data | undefined;
-  readonly error?: string | undefined;
-  /** The path has changed, and `data` is still that of the last one. */
-  readonly outdated: boolean;
+  /** When that reply was asked for, in Unix milliseconds by the browser's clock. */
+  readonly readAt?: number | undefined;
+  /** Why the last read failed. */
+  readonly error?: AdminError | undefined;
+}
+
+export interface Polled<Data> extends Reading<Data> {
   refresh(): void;
 }
 
-/** Reads a path now and then at intervals, except while `held` or the tab is hidden. A new path is read even if held. */
-export function usePoll<Data>(path: string, intervalMs: number, held = false): Polled<Data> {
+/** Reads a path now, and then at intervals while the tab is in view. Without a path it reads nothing. */
+export function usePoll<Data>(path: string | undefined, intervalMs: number, timeoutMs?: number): Polled<Data> {
   const call = useContext(AdminContext);
-  const [state, setState] = useState<Pick<Polled<Data>, "data" | "error"> & { path: string }>({ path });
+  const [state, setState] = useState<Reading<Data> & { readonly path?: string }>({});
   const [round, setRound] = useState(0);
-  const isHeld = useRef(held);
-  isHeld.current = held;
+  const refresh = (): void => setRound((last) => last + 1);
 
   useEffect(() => {
+    if (path === undefined) return;
     let timer: number | undefined;
     let stopped = false;
-    const poll = async (first: boolean): Promise<void> => {
-      if (first || !(isHeld.current || document.hidden)) {
-        const news = await call<Data>(path).then(
-          (data) => ({ data, path, error: undefined }),
-          ({ message }: Error) => ({ error: message }),
-        );
-        if (!stopped && (first || !isHeld.current)) setState((last) => ({ ...last, ...news }));
-      }
-      if (!stopped) timer = window.setTimeout(poll, intervalMs, false);
+    const poll = async (): Promise<void> => {
+      const readAt = Date.now();
+      const news = await call<Data>(path, { timeoutMs }).then(
+        (data) => ({ data, readAt, error: undefined }),
+        (error: AdminError) => ({ error }),
+      );
+      if (stopped) return;
+      setState((last) => ({ ...(last.path === path ? last : { path }), ...news }));
+      if (!document.hidden) timer = window.setTimeout(poll, news.error ? Math.min(intervalMs, RETRY_MS) : intervalMs);
     };
-    void poll(true);
+    void poll();
+    document.addEventListener("visibilitychange", refresh);
     return () => {
       stopped = true;
       clearTimeout(timer);
+      document.removeEventListener("visibilitychange", refresh);
     };
-  }, [call, path, intervalMs, round]);
+  }, [call, path, intervalMs, timeoutMs, round]);
 
-  return { ...state, outdated: state.path !== path, refresh: () => setRound((last) => last + 1) };
+  return state.path === path ? { ...state, refresh } : { refresh };
 }

@@ -73,6 +73,7 @@ export { type Call, type CallKind, CREATE, generates, hasConversation, hasInput,
 export { partsOf, withParts } from "./turn/chain-parts.js";
 export { compose, forAnyTurn, fromOperator } from "./turn/compose.js";
 export type { Continuation, Peer } from "./turn/continuation.js";
+export type { ClientReply, Delivery } from "./turn/delivery.js";
 export type { Failover } from "./turn/failover.js";
 export { Flow } from "./turn/flow.js";
 export { coverForks, forkTurn } from "./turn/fork-turn.js";

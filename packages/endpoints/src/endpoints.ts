@@ -5,9 +5,9 @@ import { fetchAs } from "./fetch.js";
 import { declineUpgrade } from "./http/decline-upgrade.js";
 import { HttpCall } from "./http/http-call.js";
 import { Connections } from "./limits/connections.js";
-import { noteRefusal } from "./note-refusal.js";
 import type { EndpointOptions } from "./options.js";
 import { LoadShedder } from "./overload/load-shedder.js";
+import { reportRefusal } from "./report-refusal.js";
 import { serveUpgrade } from "./socket/upgrade.js";
 
 export interface EndpointStats {
@@ -58,7 +58,8 @@ export function createEndpoints(options: EndpointOptions): Endpoints {
   });
   const shedder = new LoadShedder({
     logger: connections.options.logger,
-    onRefused: (failure, turn) => noteRefusal(connections, failure, turn),
+    onRefused: (failure, { id, via, client }) =>
+      reportRefusal(connections, failure, { id, via, client, toldBy: via === "http" ? "status" : "frame" }),
   });
   return {
     handleRequest(request, response) {

@@ -1,5 +1,7 @@
 import {
   asFailure,
+  type ClientReply,
+  classifyEvent,
   type Flow,
   isHeartbeat,
   type RenderedFailure,
@@ -20,6 +22,8 @@ const KEEPALIVE_CHECKS = 4;
 export interface TurnSink extends EventSink {
   /** Paused while the client is behind. The turn has a flow of its own, since policies pause that too. */
   readonly flow: Flow;
+  /** Set once an HTTP reply has begun. */
+  readonly httpStatus?: number | undefined;
   /** Takes a terminal event that is no failure. It may throw a failure instead. */
   finish(terminal: TurnEvent): void;
   /** `responseId` is the last one that the client was told, or else the turn's own id. */
@@ -84,6 +88,7 @@ export class TurnRun implements Observer<TurnEvent> {
       else {
         this.#sink.finish(event.answeredLocally && event.isAnswer ? this.#numbers.asNext(event) : event);
         this.answer = event;
+        this.turn.record.delivery.reply = { httpStatus: this.#sink.httpStatus };
         this.cancel();
       }
     } catch (error) {
@@ -97,9 +102,9 @@ export class TurnRun implements Observer<TurnEvent> {
     const { id, call } = this.turn;
     const responseId = this.responseIds.at(-1) ?? call.responseId ?? id;
     try {
-      this.#sink.fail(this.#render(error), responseId);
+      this.#fail(this.#render(error), responseId);
     } catch (unrenderable) {
-      this.#sink.fail(this.#connections.report(unrenderable, id), responseId);
+      this.#fail(this.#connections.report(unrenderable, id), responseId);
     }
   }
 
@@ -122,12 +127,22 @@ export class TurnRun implements Observer<TurnEvent> {
     const { id, headers } = this.turn;
     // The SDK would send the request again, and the upstream would run the tool again.
     const failure = this.#hasRunHostedTool ? asFailure(error).with({ mayBeRunning: true }) : error;
-    const rendered = this.#connections.report(failure, id, headers);
-    return {
-      ...rendered,
-      frame: () => this.#numbers.asNext(rendered.frame()),
-      streamEnd: (responseId) => this.#numbers.asNext(rendered.streamEnd(responseId)),
+    return this.#connections.report(failure, id, headers);
+  }
+
+  /** Sends the failure in the form that the sink chooses, and notes what the client got. */
+  #fail(rendered: RenderedFailure, responseId: string): void {
+    let error: ClientReply["error"] = { code: rendered.body.error.code ?? undefined };
+    const asEvent = (event: TurnEvent): TurnEvent => {
+      const { status, code } = classifyEvent(event);
+      error = { status, code };
+      return this.#numbers.asNext(event);
     };
+    this.#sink.fail(
+      { ...rendered, frame: () => asEvent(rendered.frame()), streamEnd: (id) => asEvent(rendered.streamEnd(id)) },
+      responseId,
+    );
+    this.turn.record.delivery.reply = { httpStatus: this.#sink.httpStatus, error };
   }
 
   #release(): void {

@@ -1,6 +1,11 @@
+export type { AccountList, AccountView, Health } from "@turnpike/dashboard/api";
 export { type Admin, createAdmin } from "./admin/create-admin.js";
+export { healthOf } from "./health.js";
 export { createLogger } from "./logs/create-logger.js";
 export { logTurns } from "./logs/log-turns.js";
 export { createMetrics, type Metrics } from "./metrics/create-metrics.js";
+export { escapeCharacter, printable } from "./reports/printable.js";
+export { usageCsv } from "./reports/usage-csv.js";
+export { USAGE_SUMS, usageRows } from "./reports/usage-rows.js";
 export { startTracing, type Tracing } from "./traces/start-tracing.js";
 export { traceTurns } from "./traces/trace-turns.js";

@@ -1,6 +1,16 @@
 import type { Network } from "@turnpike/accounts";
 import { limitsOf, timeoutsOf } from "@turnpike/config";
-import type { ClientUsage, Handler, ListedKey, Logger, Policy, Stores, Turn, TurnObserver } from "@turnpike/core";
+import {
+  type ClientUsage,
+  type Handler,
+  type ListedKey,
+  type Logger,
+  type Policy,
+  priceBasis,
+  type Stores,
+  type Turn,
+  type TurnObserver,
+} from "@turnpike/core";
 import type { EndpointSettings } from "@turnpike/endpoints";
 import { clientUsage, namedPolicy } from "@turnpike/policies";
 import type { SocketCache } from "@turnpike/transport-ws";
@@ -29,6 +39,7 @@ export interface Services extends Pick<PipelineParts, "state" | "currentClient">
 export interface ActiveConfig {
   readonly access: Access;
   readonly keys: KeyManager;
+  readonly priceLabel: string;
   readonly settings: EndpointSettings;
   readonly handler: Handler;
   readonly usageOf: (key: ListedKey) => ClientUsage;
@@ -77,6 +88,7 @@ export function createActiveConfig(options: CheckedOptions, services: Services, 
   return {
     access: new Access(options, services.keyring),
     keys: new KeyManager(services.keyring, config),
+    priceLabel: priceBasis(config).label,
     settings,
     handler,
     usageOf: ({ expiresAt, ...client }) =>

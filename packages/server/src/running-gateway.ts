@@ -1,12 +1,22 @@
 import { createNetwork } from "@turnpike/accounts";
 import { limitsOf, timeoutsOf } from "@turnpike/config";
-import { type Client, type Logger, type PoolControl, type Readiness, refusal, type Stores } from "@turnpike/core";
+import {
+  type AccountStatus,
+  type Client,
+  type Logger,
+  type PoolControl,
+  type Readiness,
+  refusal,
+  type Stores,
+} from "@turnpike/core";
 import { anthropicMessages, chatCompletions } from "@turnpike/dialects";
 import { type Caller, createEndpoints, type EndpointSettings, type Endpoints } from "@turnpike/endpoints";
 import {
   type Admin,
   createAdmin,
   createMetrics,
+  type Health,
+  healthOf,
   logTurns,
   type Metrics,
   startTracing,
@@ -54,6 +64,7 @@ export class RunningGateway {
         ...this.endpoints.stats(),
         queuedTurns: this.endpoints.overload().queuedTurns,
         overloaded: Number(this.endpoints.overload().overloaded),
+        canServe: Number(this.#health(pool.status()).canServe),
         cachedSockets: sockets.size,
         ...state.history.metrics(),
       }),
@@ -62,7 +73,8 @@ export class RunningGateway {
       pool,
       usage: stores.usage,
       isAdminKey: (key) => this.#active.access.isAdminKey(key),
-      readiness: () => this.readiness(),
+      health: (accounts) => this.#health(accounts),
+      describePrices: () => this.#active.priceLabel,
       keys: { control: () => this.#active.keys, usageOf: (key) => this.#active.usageOf(key), stores, logger },
     });
     const turnLogger = logTurns(logger);
@@ -106,6 +118,10 @@ export class RunningGateway {
     const { settings } = this.#active;
     this.#active = { ...this.#active, settings: { ...settings, timeouts: { ...settings.timeouts, drainMs } } };
     return this.endpoints.close();
+  }
+
+  #health(accounts: readonly AccountStatus[]): Health {
+    return healthOf({ accounts, readiness: this.readiness(), overloaded: this.endpoints.overload().overloaded });
   }
 
   /** A 401 would tell a client to give up on a key that may be valid. */

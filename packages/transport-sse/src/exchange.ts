@@ -51,12 +51,14 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
     if (this.#subscriber.closed) throw UNWANTED;
     this.#abort = abort;
     this.#phase = "upload";
+    this.#turn.record.note({ connectedAt: this.#turn.record.now() });
     noteConnectionReuse(this.#turn.record);
   }
 
   onRequestSent(): void {
     if (this.#phase === "response") return;
     this.#phase = "response";
+    this.#turn.record.note({ sentAt: this.#turn.record.now() });
     this.#subscriber.next(TurnEvent.uploaded);
   }
 

@@ -65,6 +65,7 @@ export class Exchange implements SocketListener {
   endUpload(): void {
     if (this.#phase !== "upload" || this.#whileOwned.closed) return;
     this.#phase = "response";
+    this.#turn.record.note({ sentAt: this.#turn.record.now() });
     this.#subscriber.next(TurnEvent.uploaded);
     if (this.#whileOwned.closed) return;
     const next = (frame: TurnRequest): void => this.#passOn(frame);

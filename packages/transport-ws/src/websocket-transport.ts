@@ -77,6 +77,7 @@ function send(
 
   const sendOn = (socket: UpstreamSocket): void => {
     if (subscriber.closed) return;
+    record.note({ connectedAt: record.now() });
     isSent = body.byteLength <= socket.maxRequestBytes;
     if (isSent) new Exchange(turn, subscriber, checkout, socket, timeouts).send(body);
     else subscriber.error(tooLarge(body.byteLength, socket.maxRequestBytes + 1));

@@ -1,74 +1,78 @@
-import "./accounts.css";
-import type { AccountStatus } from "@turnpike/core";
 import type { VNode } from "preact";
-import { useContext, useState } from "preact/hooks";
-import { AdminContext } from "../admin-client.js";
+import { useMemo } from "preact/hooks";
+import type { AccountList, AccountView, Condition } from "../../api.js";
 import { whole, words } from "../format.js";
+import { Badge } from "../parts/badge.js";
 import { Choice, Search } from "../parts/controls.js";
 import { Empty, Problem } from "../parts/notices.js";
-import { PagedTable } from "../parts/paged-table.js";
+import { firstRow, PAGE_ROWS, Pager } from "../parts/pager.js";
 import { Section } from "../parts/section.js";
+import { Table } from "../parts/table.js";
+import { chosen, type Route } from "../route.js";
+import { useAction } from "../use-action.js";
 import { usePoll } from "../use-poll.js";
-import { type AccountAction, AccountRow } from "./account-row.js";
+import { type AccountAction, accountColumns } from "./account-columns.js";
+import { CONDITIONS } from "./account-state.js";
 
 const FILTERS = { all: "All", troubled: "Not ready" };
+const WORST_FIRST = Object.keys(CONDITIONS) as Condition[];
 
-export function Accounts(): VNode {
-  const call = useContext(AdminContext);
-  const source = usePoll<{ accounts: AccountStatus[] }>("accounts", 2000);
-  const [search, setSearch] = useState("");
-  const [filter, setFilter] = useState<keyof typeof FILTERS>("all");
-  const [problem, setProblem] = useState<string>();
-
-  const act = async (id: string, action: AccountAction): Promise<void> => {
-    setProblem(undefined);
-    await call(`accounts/${encodeURIComponent(id)}/${action}`, "POST").catch(({ message }: Error) =>
-      setProblem(`Could not ${action} ${id}. ${message}`),
-    );
-    source.refresh();
-  };
+export function Accounts({ route }: { route: Route }): VNode {
+  const source = usePoll<AccountList>("accounts", 2000);
+  const action = useAction(source);
+  const search = route.parameters.get("search") ?? "";
+  const filter = chosen(route.parameters.get("show"), FILTERS);
   const needle = search.trim().toLowerCase();
-  const matches = ({ id, kind, state, spentModels }: AccountStatus): boolean =>
-    (filter === "all" || state !== "ready" || spentModels.length > 0) &&
-    `${id} ${kind} ${words(state)}`.toLowerCase().includes(needle);
+
+  // An account that was acted on keeps its place, or another's button would slide under the pointer.
+  const beforeAction = useMemo(() => new Map<string, AccountView>(), [route]);
+  const act = (account: AccountView, verb: AccountAction): void => {
+    const { id } = account;
+    if (!beforeAction.has(id)) beforeAction.set(id, account);
+    void action.run(`${verb} ${id}`, `accounts/${encodeURIComponent(id)}/${verb}`, { method: "POST" });
+  };
+  const placeOf = (account: AccountView): Condition => (beforeAction.get(account.id) ?? account).condition;
+  const matches = (account: AccountView): boolean =>
+    (filter === "all" || placeOf(account) !== "ready") &&
+    `${account.id} ${account.kind} ${words(placeOf(account))}`.toLowerCase().includes(needle);
 
   const controls = (
     <>
-      <Search label="Find an account or a state" value={search} onChange={setSearch} />
-      <Choice label="Accounts to show" options={FILTERS} value={filter} onChange={setFilter} />
+      <Search label="Find an account or a state" parameter="search" value={search} />
+      <Choice label="Accounts to show" parameter="show" options={FILTERS} value={filter} />
     </>
   );
-  const empty = (
-    <Empty title={needle ? "No account matches" : "No account to show"}>
-      {needle || filter === "all" ? "The pool is listed under accounts in the config." : "Every account is ready."}
-    </Empty>
-  );
   return (
-    <Section title="Accounts" note={countStates(source.data?.accounts ?? [])} controls={controls} source={source}>
-      {({ accounts }) => (
-        <>
-          <Problem message={problem} />
-          <div class="card">
-            <PagedTable
-              key={`${filter} ${needle}`}
-              columns={["Account", "State", "Quota"]}
-              numberColumns={["Running", "Actions"]}
-              rows={accounts.filter(matches)}
-              empty={empty}
-            >
-              {(account) => <AccountRow key={account.id} account={account} onAction={act} />}
-            </PagedTable>
-          </div>
-        </>
-      )}
+    <Section title="Accounts" note={countConditions(source.data?.accounts ?? [])} controls={controls} source={source}>
+      {({ accounts, health: { now } }) => {
+        const rows = accounts
+          .filter(matches)
+          .sort((one, other) => WORST_FIRST.indexOf(placeOf(one)) - WORST_FIRST.indexOf(placeOf(other)));
+        const first = firstRow(route, rows.length);
+        if (rows.length === 0 && needle) return <Empty title="No account matches">Try a part of its id.</Empty>;
+        if (rows.length === 0) return <Empty title="No account to show">Every account is ready.</Empty>;
+        return (
+          <>
+            <Problem message={action.problem} />
+            <div class="card">
+              <Table
+                columns={accountColumns(now, act)}
+                rows={rows.slice(first, first + PAGE_ROWS)}
+                keyOf={({ id }) => id}
+              />
+              <Pager first={first} count={rows.length} />
+            </div>
+          </>
+        );
+      }}
     </Section>
   );
 }
 
-function countStates(accounts: readonly AccountStatus[]): string {
-  const counts = new Map([["ready", 0]]);
-  for (const { state } of accounts) counts.set(state, (counts.get(state) ?? 0) + 1);
-  return accounts.length === 0
-    ? ""
-    : [...counts].map(([state, count]) => `${whole(count)} ${words(state)}`).join(" · ");
+function countConditions(accounts: readonly AccountView[]): VNode[] {
+  return WORST_FIRST.flatMap((condition) => {
+    const count = accounts.filter((account) => account.condition === condition).length;
+    if (count === 0) return [];
+    return <Badge key={condition} tone={CONDITIONS[condition].tone}>{`${whole(count)} ${words(condition)}`}</Badge>;
+  });
 }

@@ -1,11 +1,9 @@
-import "uplot/dist/uPlot.min.css";
-import "./charts.css";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { Series, SeriesRange } from "../../api.js";
+import type { Series, SeriesPoint, SeriesRange } from "../../api.js";
 import { compact, duration } from "../format.js";
 import { Choice } from "../parts/controls.js";
 import { Section } from "../parts/section.js";
+import { chosen, type Route } from "../route.js";
 import { usePoll } from "../use-poll.js";
 import { Chart } from "./chart.js";
 import type { ChartSpec } from "./plot-options.js";
@@ -13,7 +11,7 @@ import type { ChartSpec } from "./plot-options.js";
 const RANGES: Record<SeriesRange, string> = { "5m": "5 minutes", "1h": "1 hour", "24h": "24 hours" };
 
 // The first measure is the headline. A later one is drawn over an earlier one, so it is a part of it.
-const CHARTS: readonly ChartSpec[] = [
+const CHARTS: readonly ChartSpec<SeriesPoint>[] = [
   {
     title: "Turns",
     shape: "bars",
@@ -49,14 +47,14 @@ const CHARTS: readonly ChartSpec[] = [
   },
 ];
 
-export function Traffic(): VNode {
-  const [range, setRange] = useState<SeriesRange>("5m");
+export function Traffic({ route }: { route: Route }): VNode {
+  const range = chosen(route.parameters.get("range"), RANGES);
   const source = usePoll<Series>(`series?range=${range}`, 2000);
   return (
     <Section
       title="Traffic"
       note={source.data && `This process, in steps of ${duration(source.data.stepMs)}`}
-      controls={<Choice label="Time range" options={RANGES} value={range} onChange={setRange} />}
+      controls={<Choice label="Time range" options={RANGES} value={range} parameter="range" />}
       source={source}
     >
       {(series) => (

@@ -12,7 +12,7 @@ export function Problem({ message }: { message: string | undefined }): VNode | n
 /** Stands where a list would be, and says how to fill it. */
 export function Empty({ title, children }: { title: string; children: ComponentChildren }): VNode {
   return (
-    <div class="empty">
+    <div class="card empty">
       <strong>{title}</strong>
       <p class="muted">{children}</p>
     </div>

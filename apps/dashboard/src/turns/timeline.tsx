@@ -1,127 +1,86 @@
-import "./timeline.css";
-import type { AttemptSummary, FailureSummary } from "@turnpike/core";
+import type { AttemptSummary } from "@turnpike/core";
 import type { VNode } from "preact";
 import type { TurnView } from "../../api.js";
-import { bytes, duration, money, whole } from "../format.js";
-import { REASONS } from "../reasons.js";
+import { bytes, duration } from "../format.js";
+import { Copyable } from "../parts/copyable.js";
+import { Cause } from "./cause.js";
+import { extentOf, type Span, type Step, stepsOf } from "./steps.js";
 
-/** A gap between attempts that is shorter than this is the gateway's own work, not a wait. */
-const LEAST_WAIT_MS = 20;
-const TRANSPORTS: Record<string, string> = { websocket: "WebSocket", sse: "SSE", http: "HTTP" };
+export const TRANSPORTS: Record<string, string> = { websocket: "WebSocket", sse: "SSE", http: "HTTP" };
 
-/** A turn's attempts and the waits between them, on one time scale. */
+/** A turn's upload, waits and attempts, on one time scale. */
 export function Timeline({ turn }: { turn: TurnView }): VNode {
-  const endedAt = turn.startedAt + turn.durationMs;
-  const steps: VNode[] = [];
-  let reachedAt = turn.startedAt;
-  const waitUntil = (at: number): void => {
-    if (at - reachedAt >= LEAST_WAIT_MS) steps.push(<Wait turn={turn} from={reachedAt} to={at} />);
-  };
-  for (const attempt of turn.attempts) {
-    waitUntil(attempt.startedAt);
-    reachedAt = attempt.endedAt ?? endedAt;
-    steps.push(<Attempt turn={turn} attempt={attempt} to={reachedAt} />);
-  }
-  if (turn.attempts.at(-1)?.outputAt === undefined) waitUntil(endedAt);
-
   return (
-    <div class="timeline">
-      <ol aria-label="Attempts">{steps}</ol>
-      {turn.attempts.length === 0 && turn.outcome !== "running" && <p class="muted">No upstream was asked.</p>}
-      {turn.failure && (
+    <ol class="timeline" aria-label="Timeline">
+      {stepsOf(turn).map((step, index) => (
+        <Line key={index} turn={turn} step={step} />
+      ))}
+    </ol>
+  );
+}
+
+function Line({ turn, step: { attempt, spans } }: { turn: TurnView; step: Step }): VNode {
+  const extent = extentOf(turn);
+  const share = (ms: number): string => `${(100 * ms) / Math.max(extent.to - extent.from, 1)}%`;
+  return (
+    <li>
+      <div>
+        {attempt ? <strong class="name">{attempt.accountId ?? "No account"}</strong> : spans[0]?.name}
+        {attempt &&
+          factsOf(attempt, turn).map((fact) => (
+            <span key={fact} class="fact">
+              {fact}
+            </span>
+          ))}
+      </div>
+      <div class="track" aria-hidden="true">
+        {spans.map(({ name, tone, from, to }) => (
+          <span key={name} class={`bar ${tone}`} style={{ left: share(from - extent.from), width: share(to - from) }} />
+        ))}
+      </div>
+      <span class="number">{duration(spans.reduce((sum, { from, to }) => sum + to - from, 0))}</span>
+      {attempt && <Story turn={turn} attempt={attempt} spans={spans} />}
+    </li>
+  );
+}
+
+function Story({ turn, attempt, spans }: { turn: TurnView; attempt: AttemptSummary; spans: readonly Span[] }): VNode {
+  const { failure, outputAt, endedAt, upstreamRequestId, droppedFields } = attempt;
+  const lostRace = !failure && endedAt && !outputAt && turn.attempts.some((other) => other.outputAt);
+  return (
+    <div class="story small">
+      <p class="stages">
+        {spans.map(({ name, tone, from, to }) => (
+          <span key={name} class={`key ${tone}`}>{`${name} ${duration(to - from)}`}</span>
+        ))}
+      </p>
+      {failure && (
         <p>
-          The client was told: <Cause failure={turn.failure} />
+          <Cause failure={failure} />
         </p>
       )}
-      <footer class="muted small">
-        <p>
-          <code>{turn.id}</code> · {describe(turn).join(" · ")}
+      {lostRace && <p>Cancelled, since another attempt gave output first.</p>}
+      {droppedFields && <p>Left out for this account: {droppedFields.join(", ")}.</p>}
+      {upstreamRequestId && (
+        <p class="muted">
+          Upstream request <Copyable label="the upstream's request id" text={upstreamRequestId} />
         </p>
-        <p aria-hidden="true">
-          <span class="key bad">failed</span> <span class="key info">before output</span>{" "}
-          <span class="key good">output</span>
-        </p>
-      </footer>
+      )}
     </div>
   );
 }
 
-interface Step {
-  readonly turn: TurnView;
-  readonly from: number;
-  readonly to: number;
-}
-
-function Attempt({ turn, attempt, to }: Omit<Step, "from"> & { attempt: AttemptSummary }): VNode {
-  const { startedAt, outputAt, failure, upstreamRequestId } = attempt;
-  return (
-    <li>
-      <div>
-        <strong class="name">{attempt.accountId ?? "No account"}</strong>
-        {facts(attempt).map((fact) => (
-          <span key={fact} class="fact">
-            {fact}
-          </span>
-        ))}
-      </div>
-      <div class="track" aria-hidden="true">
-        <Bar turn={turn} from={startedAt} to={to} tone={failure ? "bad" : "info"} />
-        {outputAt !== undefined && <Bar turn={turn} from={outputAt} to={to} tone="good" />}
-      </div>
-      <span class="number">{duration(to - startedAt)}</span>
-      <p class="story small">
-        {outputAt !== undefined && `Output began ${duration(outputAt - turn.startedAt)} into the turn. `}
-        {failure ? <Cause failure={failure} /> : outputAt === undefined && "No output. "}
-        {upstreamRequestId && <span class="muted"> Upstream request {upstreamRequestId}</span>}
-      </p>
-    </li>
-  );
-}
-
-function Wait({ turn, from, to }: Step): VNode {
-  return (
-    <li>
-      <span class="muted">{turn.waitedMs > 0 ? "Waiting for an account" : "Waiting in the gateway"}</span>
-      <div class="track" aria-hidden="true">
-        <Bar turn={turn} from={from} to={to} tone="plain" />
-      </div>
-      <span class="number">{duration(to - from)}</span>
-    </li>
-  );
-}
-
-function Bar({ turn, from, to, tone }: Step & { tone: string }): VNode {
-  const share = (ms: number): string => `${(100 * ms) / Math.max(turn.durationMs, 1)}%`;
-  return <span class={`bar ${tone}`} style={{ left: share(from - turn.startedAt), width: share(to - from) }} />;
-}
-
-function Cause({ failure: { reason, blame, phase, status, code, type, message } }: { failure: FailureSummary }): VNode {
-  const details = [status, type, code, `${blame}'s fault`, `${phase} phase`].filter(Boolean).join(", ");
-  return (
-    <>
-      <strong class="failure">{REASONS[reason]}</strong> <span class="muted">({details})</span> {message}
-    </>
-  );
-}
-
-function facts({ transport, socket, deflate, body, bodyBytes }: AttemptSummary): string[] {
+function factsOf(
+  { model, hedged, transport, socket, deflate, body, bodyBytes }: AttemptSummary,
+  turn: TurnView,
+): string[] {
+  const isRenamed = turn.attempts.some((attempt) => attempt.model !== (turn.askedModel ?? turn.model));
   return [
+    hedged && "hedge",
+    isRenamed && model,
     transport && (TRANSPORTS[transport] ?? transport),
     socket && `${socket} socket`,
     deflate !== undefined && (deflate ? "deflate" : "no deflate"),
     body && (bodyBytes === undefined ? body : `${body}, ${bytes(bodyBytes)}`),
   ].filter((fact) => typeof fact === "string");
-}
-
-function describe({ via, connectionId, team, tokens, estimated, cost }: TurnView): string[] {
-  const parts = [`client on ${TRANSPORTS[via]}`];
-  if (connectionId) parts.push(`connection ${connectionId}`);
-  if (team) parts.push(`team ${team}`);
-  if (!tokens?.total) return parts;
-  return [
-    ...parts,
-    `${estimated ? "about " : ""}${whole(tokens.input)} tokens in (${whole(tokens.cached)} cached)`,
-    `${whole(tokens.output)} out (${whole(tokens.reasoning)} reasoning)`,
-    cost === undefined ? "unpriced" : `cost ${money(cost)}`,
-  ];
 }

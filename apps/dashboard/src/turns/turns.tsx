@@ -1,74 +1,56 @@
-import "./turns.css";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import type { TurnFilter, TurnList } from "../../api.js";
 import { whole } from "../format.js";
-import { Choice, Search } from "../parts/controls.js";
+import { ActionButton, Choice, Search } from "../parts/controls.js";
 import { Empty } from "../parts/notices.js";
-import { PagedTable } from "../parts/paged-table.js";
+import { firstRow, PAGE_ROWS, Pager } from "../parts/pager.js";
 import { Section } from "../parts/section.js";
-import { usePoll } from "../use-poll.js";
-import { TURN_COLUMNS, TURN_NUMBER_COLUMNS, TurnRow } from "./turn-row.js";
+import { Table } from "../parts/table.js";
+import { chosen, type Route } from "../route.js";
+import { TURN_COLUMNS } from "./turn-columns.js";
+import { useStillList } from "./use-still-list.js";
 
-const FILTERS: Record<TurnFilter, string> = { all: "All", running: "Running", saved: "Saved", failed: "Failed" };
+const FILTERS: Record<TurnFilter, string> = {
+  all: "All",
+  running: "Running",
+  saved: "Saved",
+  failed: "Failed",
+  refused: "Refused",
+};
 
-export function Turns(): VNode {
-  const [search, setSearch] = useState("");
-  const [show, setShow] = useState<TurnFilter>("all");
-  const [openId, setOpenId] = useState<string>();
-  const [pointedAt, setPointedAt] = useState(false);
-  const [focused, setFocused] = useState(false);
+export function Turns({ route }: { route: Route }): VNode {
+  const search = route.parameters.get("search") ?? "";
+  const show = chosen(route.parameters.get("show"), FILTERS);
+  const first = firstRow(route);
+  const query = new URLSearchParams({ show, search, offset: String(first), limit: String(PAGE_ROWS) });
+  const { source, rows, hasNews, showLatest } = useStillList(`turns?${query}`);
 
-  // Rows that moved under the pointer or the keyboard could not be opened, nor read.
-  const held = openId !== undefined || pointedAt || focused;
-  const path = `turns?${new URLSearchParams({ show, search })}`;
-  const source = usePoll<TurnList>(path, 1000, held);
-
-  // A row that was opened just as another list arrived must not hold that one still.
-  useEffect(() => {
-    if (!source.data?.turns.some(({ id }) => id === openId)) setOpenId(undefined);
-  }, [source.data, openId]);
-
-  const ask = (nextSearch: string, nextShow: TurnFilter): void => {
-    setOpenId(undefined);
-    setSearch(nextSearch);
-    setShow(nextShow);
-  };
   const controls = (
     <>
-      <Search label="Find by request id, client or model" value={search} onChange={(text) => ask(text, show)} />
-      <Choice label="Turns to show" options={FILTERS} value={show} onChange={(filter) => ask(search, filter)} />
+      <ActionButton enabled={hasNews} onPress={showLatest}>
+        Show latest
+      </ActionButton>
+      <div class="controls">
+        <Search label="Find by request id, client, team or model" parameter="search" value={search} />
+        <Choice label="Turns to show" parameter="show" options={FILTERS} value={show} />
+      </div>
     </>
   );
-  const note = held ? "Held still while you look" : source.data && `${whole(source.data.running)} running`;
-
+  const note = source.data && `${whole(source.data.running)} running in this process`;
   return (
     <Section title="Turns" note={note} controls={controls} source={source}>
-      {({ turns }) => (
-        <div
-          class="card turns"
-          onPointerEnter={() => setPointedAt(turns.length > 0)}
-          onPointerLeave={() => setPointedAt(false)}
-          onFocusIn={({ target }) => setFocused((target as Element).matches(":focus-visible"))}
-          onFocusOut={() => setFocused(false)}
-        >
-          <PagedTable
-            key={path}
-            columns={TURN_COLUMNS}
-            numberColumns={TURN_NUMBER_COLUMNS}
-            rows={turns}
-            empty={<NoTurns search={search} show={show} />}
-          >
-            {(turn) => (
-              <TurnRow
-                key={turn.id}
-                turn={turn}
-                open={turn.id === openId}
-                onToggle={() => setOpenId(turn.id === openId ? undefined : turn.id)}
-              />
-            )}
-          </PagedTable>
-        </div>
+      {({ total, filterIgnored }: TurnList) => (
+        <>
+          {filterIgnored && <p class="muted">No {show} turn matches, so these are from all turns.</p>}
+          {rows.length === 0 && total === 0 ? (
+            <NoTurns search={search} show={show} />
+          ) : (
+            <div class="card">
+              <Table columns={TURN_COLUMNS} rows={rows} keyOf={({ id }) => id} />
+              <Pager first={first} count={total} />
+            </div>
+          )}
+        </>
       )}
     </Section>
   );

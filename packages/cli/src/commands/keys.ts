@@ -1,7 +1,8 @@
 import type { ListedKey } from "@turnpike/core";
+import { printable } from "@turnpike/ops";
 import { KeyManager, Keyring } from "@turnpike/server";
 import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
-import { formatJson, formatTable, printable } from "../output/table.js";
+import { formatJson, formatTable } from "../output/table.js";
 import { withState } from "../with-state.js";
 
 type ListFlags = ConfigOption & { readonly json?: boolean };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AccountStatus, Stores } from "@turnpike/core";
-import { hashKey } from "@turnpike/core";
+import { hashKey, type Stores } from "@turnpike/core";
+import { type AccountList, type AccountView, printable } from "@turnpike/ops";
 import { Keyring, type LoadedConfig } from "@turnpike/server";
 import { DEFAULT_ADDRESS, urlOf } from "../address.js";
 import { type ConfigOption, readConfigWithoutSecrets } from "../find-config.js";
@@ -11,18 +11,19 @@ const ANSWER_TIMEOUT_MS = 10_000;
 /** For a running gateway to notice a new key in the state. */
 const PICK_UP_MS = 3000;
 const BORROWED_KEY_TTL_MS = 30_000;
-const USABLE: readonly AccountStatus["state"][] = ["ready", "cooling", "resting"];
+
+type Status = AccountList & { readonly url: string };
 
 export async function status(flags: ConfigOption & { readonly url?: string; readonly json?: boolean }): Promise<void> {
-  const { url, accounts } = await fetchStatus(flags);
+  const found = await fetchStatus(flags);
+  const { accounts, health } = found;
   const header = ["ACCOUNT", "KIND", "PRIORITY", "STATE", "RUNNING", "QUOTA USED", "DETAIL"];
-  console.log(flags.json ? formatJson({ url, accounts }) : formatTable(header, accounts.map(toRow)));
-  if (!accounts.some(({ state }) => USABLE.includes(state))) throw new Error("No account can take a turn now.");
+  console.log(flags.json ? formatJson(found) : formatTable(header, accounts.map(toRow)));
+  if (!health.canServe) throw new Error(`The gateway cannot serve turns. ${printable(health.summary)}`);
+  if (!flags.json) console.log(`\nServing turns. ${printable(health.summary)}`);
 }
 
-async function fetchStatus(
-  flags: ConfigOption & { readonly url?: string },
-): Promise<{ url: string; accounts: AccountStatus[] }> {
+async function fetchStatus(flags: ConfigOption & { readonly url?: string }): Promise<Status> {
   const given = flags.url?.replace(/^(?!https?:\/\/)/, "http://").replace(/(\/v1|\/admin)?\/*$/, "");
   const ownKey = process.env.TURNPIKE_ADMIN_KEY?.trim();
   if (given && ownKey) return read(given, await ask(given, ownKey));
@@ -60,20 +61,22 @@ function ask(url: string, key: string): Promise<Response> {
   });
 }
 
-async function read(url: string, response: Response): Promise<{ url: string; accounts: AccountStatus[] }> {
+async function read(url: string, response: Response): Promise<Status> {
   if (response.status === 401)
     throw new Error(`The gateway at ${url} refused the admin key. Set TURNPIKE_ADMIN_KEY to its key.`);
-  const body = (await response.json().catch(() => null)) as { accounts?: AccountStatus[] } | null;
-  if (body?.accounts) return { url, accounts: body.accounts };
+  const body = (await response.json().catch(() => null)) as Partial<AccountList> | null;
+  if (body?.accounts && body.health) return { url, accounts: body.accounts, health: body.health };
+  if (body?.accounts) throw new Error(`The gateway at ${url} is older than this command. Restart it.`);
   throw new Error(`${url} answered ${response.status}, and has no admin API. Give the admin address with --url.`);
 }
 
-function toRow({ id, kind, priority, state, inFlight, quota, cause, until, spentModels }: AccountStatus): Cell[] {
+function toRow({ id, kind, priority, condition, inFlight, quota, cooldowns, lastFailure }: AccountView): Cell[] {
   const time = (at: number): string => `${new Date(at).toISOString().slice(0, 19)}Z`;
-  const detail = [
-    [cause, until && `until ${time(until)}`].filter(Boolean).join(" "),
-    ...spentModels.map((spent) => `${spent.model} spent until ${time(spent.until)}`),
-  ];
-  const used = quota.map(({ name, usedPercent }) => `${name} ${Math.round(usedPercent)}%`).join(", ");
-  return [id, kind, priority, state, inFlight, used, detail.filter(Boolean).join("; ")];
+  const words = (...parts: (string | number | undefined)[]): string => parts.filter(Boolean).join(" ");
+  const detail = cooldowns.map(({ model, tier, cause, until }) => words(model, tier, cause, "until", time(until)));
+  if (lastFailure && condition !== "ready") {
+    detail.push(words("last failure", lastFailure.reason, lastFailure.status, "at", time(lastFailure.at)));
+  }
+  const used = quota.map(({ model, name, usedPercent }) => words(model, name, `${Math.round(usedPercent)}%`));
+  return [id, kind, priority, condition, inFlight, used.join(", "), detail.join("; ")];
 }

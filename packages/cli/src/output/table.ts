@@ -1,3 +1,5 @@
+import { escapeCharacter, printable } from "@turnpike/ops";
+
 export type Cell = string | number;
 
 const NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 4 });
@@ -22,15 +24,6 @@ export function formatTable(header: readonly string[], rows: readonly (readonly 
     .join("\n");
 }
 
-/** A client chooses its model's name, and could otherwise send escape codes to the operator's terminal. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, escapeCharacter);
-}
-
 export function formatJson(data: unknown): string {
   return JSON.stringify(data, null, 2).replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, escapeCharacter);
-}
-
-function escapeCharacter(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }

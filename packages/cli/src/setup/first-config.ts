@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import type { AccountOptions } from "@turnpike/config";
 import { ConfigError } from "@turnpike/config";
 import { hashKey } from "@turnpike/core";
+import { clientSettings } from "@turnpike/core/client-settings";
 import { checkConfig, newKey } from "@turnpike/server";
 import { inheritOwner, makeFolder } from "@turnpike/stores";
 import { parse, stringify } from "yaml";
@@ -12,8 +13,6 @@ import { DEFAULT_CONFIG_FILE } from "../find-config.js";
 import { KEY_PRIORITY } from "./find-accounts.js";
 
 const MODEL_FOR_CLAUDE = "gpt-5.4";
-/** That model's limit on input. */
-const CONTEXT_TOKENS = 272_000;
 
 /** Writes a commented config with these accounts and one new client key, and says how to go on. */
 export async function writeFirstConfig(
@@ -72,35 +71,14 @@ function explainOrder(accounts: readonly AccountOptions[]): string {
 }
 
 function nextSteps(file: string, accounts: readonly AccountOptions[], key: string): string {
-  const origin = urlOf(DEFAULT_ADDRESS);
-  const baseUrl = `${origin}/v1`;
+  const steps = clientSettings(urlOf(DEFAULT_ADDRESS), key).map(
+    ({ advice, text }, index) => `${index + 2}. ${advice}:\n\n${text}`,
+  );
   return `Wrote ${file} with: ${accounts.map(({ id }) => id).join(", ")}.${explainOrder(accounts)}
 
 1. Start the gateway:
 
 turnpike serve${file === DEFAULT_CONFIG_FILE ? "" : ` --config ${JSON.stringify(file)}`}
 
-2. Give your clients this key. It is shown only this once:
-
-export TURNPIKE_KEY=${key}
-
-3. For Codex, put this in ~/.codex/config.toml, with its first line above any [section]:
-
-model_provider = "turnpike"
-
-[model_providers.turnpike]
-name = "Turnpike"
-base_url = "${baseUrl}"
-env_key = "TURNPIKE_KEY"
-supports_websockets = true
-
-4. For Claude Code, which gets ${MODEL_FOR_CLAUDE} unless you change "models" in the config:
-
-export ANTHROPIC_BASE_URL=${origin}
-export ANTHROPIC_AUTH_TOKEN="$TURNPIKE_KEY"
-export CLAUDE_CODE_MAX_CONTEXT_TOKENS=${CONTEXT_TOKENS}
-
-5. For the OpenAI SDK, with Responses or Chat Completions:
-
-new OpenAI({ baseURL: "${baseUrl}", apiKey: process.env.TURNPIKE_KEY })`;
+${steps.join("\n\n")}`;
 }

@@ -1,6 +1,7 @@
 import { TurnFailure } from "../failure/turn-failure.js";
 import type { Client } from "../ports/client.js";
 import type { Billing } from "./billing.js";
+import type { Delivery } from "./delivery.js";
 import type { Turn } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
 
@@ -20,6 +21,9 @@ export interface AttemptFacts {
   /** The fingerprint of the credentials that were used. */
   credentials?: string;
   upstreamRequestId?: string;
+  /** When it had its connection, and when the request had gone up. On the clock of `TurnRecord.now`. */
+  connectedAt?: number;
+  sentAt?: number;
 }
 
 /** One try at a turn. Times come from `TurnRecord.now`. */
@@ -45,6 +49,7 @@ export class TurnRecord {
   readonly startedAt: number;
   /** One after the other, so only the last can be running. `allAttempts` also has those of a hedge. */
   readonly attempts: Attempt[] = [];
+  readonly delivery: Delivery = { uploadMs: 0, queuedMs: 0, reply: undefined };
   maxSends: number = DEFAULT_MAX_SENDS;
   /** On the clock of `now`. */
   deadline: number = Number.POSITIVE_INFINITY;

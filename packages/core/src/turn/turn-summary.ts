@@ -1,6 +1,7 @@
 import type { Blame, Phase, Reason, TurnFailure } from "../failure/turn-failure.js";
 import { asName } from "../failure/upstream-signal.js";
 import type { Call } from "./call.js";
+import type { ClientReply } from "./delivery.js";
 import type { Turn } from "./turn.js";
 import type { Attempt } from "./turn-record.js";
 
@@ -71,6 +72,8 @@ export interface TurnSummary extends Charge {
   readonly waitedMs: number;
   readonly durationMs: number;
   readonly outcome: "completed" | "incomplete" | "failed" | "cancelled";
+  /** Why an incomplete response stopped, such as `max_output_tokens`. */
+  readonly incompleteReason?: string | undefined;
   readonly failure: FailureSummary | undefined;
   readonly attempts: readonly AttemptSummary[];
   readonly tokens: Tokens;
@@ -88,6 +91,8 @@ export interface RefusalSummary {
   /** Not set until the caller has shown a valid key. */
   readonly clientId: string | undefined;
   readonly failure: FailureSummary;
+  /** None if its socket was only closed. */
+  readonly reply?: ClientReply | undefined;
 }
 
 /** Is told of every turn. It runs on the hot path, so it only notes things down. */

@@ -14,8 +14,8 @@ import { readBody } from "../body/read-body.js";
 import type { Connection, Connections } from "../limits/connections.js";
 import type { Lease } from "../limits/fair-limit.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
-import { noteRefusal } from "../note-refusal.js";
 import { shuttingDown } from "../refusals.js";
+import { reportRefusal } from "../report-refusal.js";
 import { routeCall } from "../routes.js";
 import { TurnRun } from "../turn-run.js";
 import { type ChosenDialect, chooseDialect } from "./choose-dialect.js";
@@ -30,6 +30,7 @@ const LINGER_MS = 5000;
 /** Serves one HTTP request, from its headers to the end of its reply. */
 export class HttpCall {
   readonly #id = newRequestId();
+  readonly #arrivedAt = performance.now();
   readonly #connections: Connections;
   readonly #request: HttpRequest;
   readonly #response: HttpResponse;
@@ -107,6 +108,7 @@ export class HttpCall {
     const { request, call = routed } = translation;
     const headers = allowedFromClient({ ...this.#request.headers, ...translation.headers });
     const turn = createTurn({ id: this.#id, call, request, client, headers, dialect: this.#chosen.dialect.name });
+    turn.record.delivery.uploadMs = Math.round(performance.now() - this.#arrivedAt);
     this.#reply.open(translation);
     this.#run = new TurnRun(this.#connections, turn, this.#reply);
     this.#run.start();
@@ -119,8 +121,8 @@ export class HttpCall {
     if (failure.status === 405 && failure.headers) this.#reply.headers(failure.headers);
     // So that the client's next try is on a new connection, which may lead to another replica.
     if (this.#connections.draining) this.#reply.headers({ connection: "close" });
-    noteRefusal(this.#connections, failure, { id: this.#id, via: "http", client: this.#connection?.client });
-    this.#reply.refuse(this.#connections.report(failure, this.#id, toHeaderMap(this.#request.headers)));
+    const refused = { id: this.#id, via: "http", client: this.#connection?.client, toldBy: "status" } as const;
+    this.#reply.refuse(reportRefusal(this.#connections, failure, refused, toHeaderMap(this.#request.headers)));
   }
 
   #close(): void {

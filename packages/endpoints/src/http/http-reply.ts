@@ -32,7 +32,7 @@ export class HttpReply implements TurnSink, ReplyOutput {
   readonly #outbox: Outbox;
   /** Gone once the reply has ended, which a writer may decide before its turn is over. */
   #writer: ReplyWriter | undefined;
-  #hasBegun = false;
+  #status: number | undefined;
   #hasWritten = false;
 
   constructor(response: HttpResponse, requestId: string, dialect: Dialect, stallMs: () => number) {
@@ -48,11 +48,15 @@ export class HttpReply implements TurnSink, ReplyOutput {
   }
 
   get hasBegun(): boolean {
-    return this.#hasBegun;
+    return this.#status !== undefined;
+  }
+
+  get httpStatus(): number | undefined {
+    return this.#status;
   }
 
   get takesHeaders(): boolean {
-    return !this.#hasBegun;
+    return !this.hasBegun;
   }
 
   /** Call before the turn starts. */
@@ -76,11 +80,11 @@ export class HttpReply implements TurnSink, ReplyOutput {
   }
 
   headers(headers: HeaderMap): void {
-    if (!this.#hasBegun) Object.assign(this.#headers, headers);
+    if (!this.hasBegun) Object.assign(this.#headers, headers);
   }
 
   write(piece: Buffer): void {
-    if (!this.#hasBegun) this.#begin(200, STREAM_HEADERS);
+    if (!this.hasBegun) this.#begin(200, STREAM_HEADERS);
     this.#hasWritten = true;
     this.#outbox.add(piece);
   }
@@ -106,7 +110,7 @@ export class HttpReply implements TurnSink, ReplyOutput {
 
   #begin(status: number, headers: OutgoingHttpHeaders): void {
     this.#response.writeHead(status, Object.assign(this.#headers, headers));
-    this.#hasBegun = true;
+    this.#status = status;
   }
 
   #endWith(last: Buffer): void {

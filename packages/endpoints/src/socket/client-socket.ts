@@ -2,10 +2,10 @@ import type { Duplex } from "node:stream";
 import { asFailure, type Client, refusal, type TurnFailure } from "@turnpike/core";
 import type { WebSocket } from "ws";
 import type { Connection, Connections } from "../limits/connections.js";
-import { noteRefusal } from "../note-refusal.js";
 import type { EndpointSettings } from "../options.js";
 import { Outbox } from "../outbox.js";
 import { tooLarge } from "../refusals.js";
+import { reportRefusal } from "../report-refusal.js";
 import { Heartbeat } from "./heartbeat.js";
 import { Lanes } from "./lanes.js";
 import type { SocketFacts } from "./socket-turn.js";
@@ -124,11 +124,11 @@ export class ClientSocket implements Connection {
   #receive(bytes: Buffer, isBinary: boolean): void {
     if (this.#ended) return;
     const { maxMessageBytes } = this.#settings.limits;
-    this.#upload.endMessage();
+    const uploadMs = this.#upload.endMessage();
     if (bytes.length > maxMessageBytes) this.#closeFor(tooLarge(maxMessageBytes));
     else if (isBinary)
       this.#lanes.refuse(refusal(400, "invalid_frame", "Send JSON in a text frame, not a binary one."));
-    else this.#lanes.receive(bytes);
+    else this.#lanes.receive(bytes, uploadMs);
     if (this.#outbox.flow.paused) this.#throttle(bytes.length);
     else this.#readWhileBehind = 0;
   }
@@ -162,7 +162,7 @@ export class ClientSocket implements Connection {
   }
 
   #noteRefusal(failure: TurnFailure): void {
-    noteRefusal(this.#connections, failure, { id: this.id, via: "websocket", client: this.client });
+    reportRefusal(this.#connections, failure, { id: this.id, via: "websocket", client: this.client, toldBy: "close" });
   }
 
   #close(code: number | undefined, reason: string | undefined): void {

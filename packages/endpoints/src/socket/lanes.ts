@@ -1,7 +1,7 @@
 import { injectFailed, refusal, steerFailed, type TurnFailure, TurnRequest } from "@turnpike/core";
-import { noteRefusal } from "../note-refusal.js";
 import type { Outbox } from "../outbox.js";
 import { shuttingDown } from "../refusals.js";
+import { reportRefusal } from "../report-refusal.js";
 import { Lane } from "./lane.js";
 import { type SocketFacts, SocketTurn } from "./socket-turn.js";
 
@@ -36,14 +36,14 @@ export class Lanes {
   }
 
   /** Whatever is wrong with the frame, the client gets an error frame and the socket goes on working. */
-  receive(bytes: Buffer): void {
+  receive(bytes: Buffer, uploadMs: number): void {
     let lane = this.#unnamed;
     try {
       const given = TurnRequest.fromBytes(bytes, this.#socket.connections.options.settings().limits.maxJsonDepth);
       const isCreate = given.get("type") === "response.create";
       lane = this.#laneFor(given.get("stream_id") ?? undefined, isCreate);
       const frame = given.with({ stream_id: undefined });
-      if (isCreate) this.#create(lane, frame, bytes.length);
+      if (isCreate) this.#create(lane, frame, bytes.length, uploadMs);
       else this.#control(lane, frame, bytes.length);
     } catch (error) {
       this.refuse(error, lane);
@@ -52,8 +52,8 @@ export class Lanes {
 
   refuse(error: unknown, lane: Lane = this.#unnamed): void {
     const { connections, connectionId, client } = this.#socket;
-    noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
-    lane.refuse(connections.report(error, connectionId), connectionId);
+    const rendered = reportRefusal(connections, error, { id: connectionId, via: "websocket", client, toldBy: "frame" });
+    lane.refuse(rendered, connectionId);
   }
 
   /** Ends every turn. The client is told of `failure`, if there is one. */
@@ -72,7 +72,7 @@ export class Lanes {
     return lane;
   }
 
-  #create(lane: Lane, request: TurnRequest, bytes: number): void {
+  #create(lane: Lane, request: TurnRequest, bytes: number, uploadMs: number): void {
     const { connections, client } = this.#socket;
     const { maxQueuedTurns } = connections.options.settings().limits;
     if (lane.name !== undefined && !this.#named.has(lane.name)) {
@@ -83,7 +83,9 @@ export class Lanes {
       const message = `${maxQueuedTurns} turns are already waiting on this socket. Let some finish first.`;
       throw refusal(429, "too_many_queued_turns", message);
     }
-    this.#waiting.push(new SocketTurn(this.#socket, lane, request, connections.leaseBytes(client).hold(bytes)));
+    this.#waiting.push(
+      new SocketTurn(this.#socket, lane, request, connections.leaseBytes(client).hold(bytes), uploadMs),
+    );
     this.#startWaiting();
   }
 

@@ -15,7 +15,7 @@ import { filter, ReplaySubject, type Subscription, tap } from "rxjs";
 import { forward } from "../forward.js";
 import type { Connections } from "../limits/connections.js";
 import type { Lease } from "../limits/fair-limit.js";
-import { noteRefusal } from "../note-refusal.js";
+import { reportRefusal } from "../report-refusal.js";
 import { TurnRun } from "../turn-run.js";
 import type { Lane } from "./lane.js";
 
@@ -37,6 +37,8 @@ export class SocketTurn {
   readonly #socket: SocketFacts;
   readonly #request: TurnRequest;
   readonly #lease: Lease;
+  readonly #uploadMs: number;
+  readonly #receivedAt = performance.now();
   #onDone: (() => void) | undefined;
   #run: TurnRun | undefined;
   #controls: ReplaySubject<TurnRequest> | undefined;
@@ -46,7 +48,8 @@ export class SocketTurn {
   #notices: Subscription | undefined;
   #stopped = false;
 
-  constructor(socket: SocketFacts, lane: Lane, request: TurnRequest, lease: Lease) {
+  constructor(socket: SocketFacts, lane: Lane, request: TurnRequest, lease: Lease, uploadMs: number) {
+    this.#uploadMs = uploadMs;
     this.#socket = socket;
     this.lane = lane;
     this.#request = request;
@@ -106,6 +109,10 @@ export class SocketTurn {
     );
     const lane = this.lane.name;
     const turn = createTurn({ call, request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
+    if (!adopts) {
+      turn.record.delivery.uploadMs = this.#uploadMs;
+      turn.record.delivery.queuedMs = Math.round(performance.now() - this.#receivedAt);
+    }
     this.#controlCount = 0;
     this.lane.requestId = turn.id;
     this.#run = new TurnRun(connections, turn, this.lane);
@@ -163,7 +170,7 @@ export class SocketTurn {
 
   #tell(error: unknown): void {
     const { connections, connectionId, client } = this.#socket;
-    noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
-    this.lane.refuse(connections.report(error, connectionId), connectionId);
+    const rendered = reportRefusal(connections, error, { id: connectionId, via: "websocket", client, toldBy: "frame" });
+    this.lane.refuse(rendered, connectionId);
   }
 }

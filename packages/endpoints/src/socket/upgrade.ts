@@ -4,8 +4,8 @@ import { allowedFromClient, type Client, newRequestId, type RenderedFailure, ref
 import { type ServerOptions, WebSocketServer } from "ws";
 import type { Connections } from "../limits/connections.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
-import { noteRefusal } from "../note-refusal.js";
 import { shuttingDown } from "../refusals.js";
+import { reportRefusal } from "../report-refusal.js";
 import { routeUpgrade } from "../routes.js";
 import { ClientSocket } from "./client-socket.js";
 
@@ -37,8 +37,8 @@ export async function serveUpgrade(
   const { headers } = request;
   let client: Client | undefined;
   const refuse = (error: unknown): void => {
-    noteRefusal(connections, error, { id: connectionId, via: "websocket", client });
-    writeRefusal(wire, connections.report(error, connectionId, allowedFromClient(headers)), connectionId);
+    const refused = { id: connectionId, via: "websocket", client, toldBy: "status" } as const;
+    writeRefusal(wire, reportRefusal(connections, error, refused, allowedFromClient(headers)), connectionId);
   };
   wire.on("error", destroyOnError);
   try {

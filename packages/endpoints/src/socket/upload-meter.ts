@@ -12,6 +12,7 @@ const MAX_CONTROLS_A_BEAT = 1000;
 export class UploadMeter {
   readonly lease: Lease;
   #bytes = 0;
+  #startedAt: number | undefined;
   #elapsedMs = 0;
   #controlsThisBeat = 0;
 
@@ -20,6 +21,7 @@ export class UploadMeter {
   }
 
   countBytes(bytes: number): TurnFailure | undefined {
+    if (this.#bytes === 0) this.#startedAt = performance.now();
     this.#bytes += bytes;
     return this.reserve(this.#bytes);
   }
@@ -44,9 +46,13 @@ export class UploadMeter {
     return isLate ? uploadTooSlow(maxMs) : undefined;
   }
 
-  endMessage(): void {
+  /** Returns how long the message took to arrive. */
+  endMessage(): number {
+    const uploadMs = this.#startedAt === undefined ? 0 : Math.round(performance.now() - this.#startedAt);
+    this.#startedAt = undefined;
     this.#bytes = 0;
     this.#elapsedMs = 0;
     this.lease.resize(0);
+    return uploadMs;
   }
 }

@@ -10,11 +10,16 @@ import {
   saved,
   serve,
 } from "../../test/fixtures.js";
-import { createAdmin } from "../index.js";
+import { createAdmin, healthOf } from "../index.js";
 
 async function start({ prefix = "", pool = poolOf(accountStatus("a")) } = {}) {
   const totals = vi.fn(async () => [{ client: "ci", turns: 3 }]);
-  const { observer, handle } = createAdmin({ pool, usage: { totals }, isAdminKey: (key) => key === "admin-key" });
+  const { observer, handle } = createAdmin({
+    pool,
+    health: (accounts) => healthOf({ accounts }),
+    usage: { totals },
+    isAdminKey: (key) => key === "admin-key",
+  });
   const base = `${await serve(handle)}${prefix}/admin`;
   const call = (path, { method, ...headers } = {}) =>
     fetch(`${base}/api/${path}`, { method, headers: { authorization: "Bearer admin-key", ...headers } });
@@ -81,6 +86,8 @@ describe("accounts and usage", () => {
     ["usage?by=colour", "one of client, team"],
     ["usage?from=2026-02-30", "YYYY-MM-DD"],
     ["usage?to=yesterday", "YYYY-MM-DD"],
+    ["usage?from=2026-03-02&to=2026-03-01", "on or before 2026-03-01"],
+    ["turns?offset=-1", "from 0 to"],
     ["turns?limit=501", "from 1 to 500"],
     ["series?range=constructor", "one of 5m, 1h, 24h"],
   ])("refuses %s and says what fits", async (path, advice) => {

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { PoolControl, Readiness, TurnObserver, UsageStore } from "@turnpike/core";
+import { type AccountStatus, generates, type PoolControl, type TurnObserver, type UsageStore } from "@turnpike/core";
+import type { Health } from "@turnpike/dashboard/api";
 import type { KeySources } from "./key-routes.js";
 import { TimeSeries } from "./time-series.js";
 import { TurnLog } from "./turn-log.js";
@@ -10,7 +11,10 @@ export interface AdminOptions {
   /** Asked on every call of the API. It should take the same time for every key. */
   readonly isAdminKey: (key: string) => boolean;
   readonly keys?: KeySources;
-  readonly readiness?: () => Readiness;
+  /** Takes the accounts, so that one reply does not read the pool twice. */
+  readonly health: (accounts: readonly AccountStatus[]) => Health;
+  /** Where the costs come from, as a sentence. */
+  readonly describePrices?: () => string;
 }
 
 export interface Admin {
@@ -34,8 +38,9 @@ export function createAdmin(options: AdminOptions): Admin {
       started: (turn) => turns.started(turn),
       ended(summary, turn) {
         turns.ended(summary, turn);
-        for (const each of everySeries) each.add(summary);
+        if (generates(turn.call)) for (const each of everySeries) each.add(summary);
       },
+      refused: (refusal) => turns.refused(refusal),
     },
     async handle(request, response) {
       listener ??= import("./admin-app.js").then(({ adminApp }) =>

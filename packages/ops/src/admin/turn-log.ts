@@ -1,97 +1,94 @@
-import { ChurnMap, summarizeAttempt, type Turn, type TurnSummary } from "@turnpike/core";
+import { ChurnMap, type RefusalSummary, type Turn, type TurnSummary } from "@turnpike/core";
 import type { TurnFilter, TurnList, TurnView } from "@turnpike/dashboard/api";
 import { wasSaved } from "../was-saved.js";
+import { viewEnded, viewRefused, viewRunning } from "./turn-views.js";
 
 const KEPT_TURNS = 1000;
-const MAX_MODEL_LENGTH = 128;
 
 export interface TurnQuery {
   readonly show: TurnFilter;
-  /** Part of a request id, connection id, client, account or model, in any case. */
+  /** Part of any of a turn's ids, or of its client, team, account or model, in any case. */
   readonly search: string;
+  /** Only the turns with these request ids. */
+  readonly ids?: readonly string[] | undefined;
+  readonly offset: number;
   readonly limit: number;
 }
 
-/** The running turns and the latest ended ones. Saved and failed turns are also kept apart, so that they last longer. */
+/** A view is made only when it is read, which keeps that work off the path of a turn. */
+interface Entry {
+  readonly id: string;
+  readonly startedAt: number;
+  view(): TurnView;
+}
+
+/**
+ * The running turns and the latest ended ones. Saved and failed turns are also kept apart, so that they last longer.
+ * Refusals are only kept apart, so that a flood of them pushes out no turn.
+ */
 export class TurnLog {
   readonly #running = new ChurnMap<Turn>();
-  readonly #ended = { all: new Latest(), saved: new Latest(), failed: new Latest() };
+  readonly #ended = { all: new Latest(), saved: new Latest(), failed: new Latest(), refused: new Latest() };
 
   started(turn: Turn): void {
     this.#running.add(turn.id, turn);
   }
 
-  ended(summary: TurnSummary, turn: Turn): void {
-    this.#running.remove(turn.id);
-    this.#ended.all.add(summary);
-    if (wasSaved(summary)) this.#ended.saved.add(summary);
-    else if (summary.outcome === "failed") this.#ended.failed.add(summary);
+  ended(summary: TurnSummary, { id, record: { delivery } }: Turn): void {
+    const entry = { id: summary.id, startedAt: summary.startedAt, view: () => viewEnded(summary, delivery) };
+    this.#running.remove(id);
+    this.#ended.all.add(entry);
+    if (wasSaved(summary)) this.#ended.saved.add(entry);
+    else if (summary.outcome === "failed") this.#ended.failed.add(entry);
   }
 
-  list({ show, search, limit }: TurnQuery): TurnList {
+  refused(refusal: RefusalSummary): void {
+    this.#ended.refused.add({ id: refusal.id, startedAt: refusal.at, view: () => viewRefused(refusal) });
+  }
+
+  /** A search that finds nothing under its filter looks among all turns, since an id names one whatever became of it. */
+  list(query: TurnQuery): TurnList {
+    const { show, search, ids, offset, limit } = query;
     const needle = search.trim().toLowerCase();
-    const turns: TurnView[] = [];
-    for (const turn of this.#views(show)) {
-      const names = [
-        turn.id,
-        turn.connectionId,
-        turn.clientId,
-        turn.model,
-        ...turn.attempts.map(({ accountId }) => accountId),
-      ];
-      if (names.some((name) => name?.toLowerCase().includes(needle)) && turns.push(turn) === limit) break;
-    }
-    return { running: this.#running.size, turns };
+    const found = this.#entries(show).filter(
+      ({ id, view }) => (ids?.includes(id) ?? true) && (!needle || mentions(view(), needle)),
+    );
+    if (needle && found.length === 0 && show !== "all")
+      return { ...this.list({ ...query, show: "all" }), filterIgnored: true };
+    const turns = found.slice(offset, offset + limit).map(({ view }) => view());
+    return { running: this.#running.size, total: found.length, turns };
   }
 
   find(id: string): TurnView | undefined {
-    for (const turn of this.#views("all")) if (turn.id === id) return turn;
-    return undefined;
+    return this.list({ show: "all", search: "", ids: [id], offset: 0, limit: 1 }).turns[0];
   }
 
-  *#views(show: TurnFilter): Iterable<TurnView> {
-    if (show === "all" || show === "running") {
-      for (const turn of [...this.#running.members()].reverse()) yield viewRunning(turn);
-    }
-    if (show === "running") return;
-    const lists = show === "all" ? Object.values(this.#ended) : [this.#ended[show]];
-    const ended = [...new Set(lists.flatMap(({ turns }) => turns))].sort((a, b) => b.startedAt - a.startedAt);
-    for (const summary of ended) yield { ...summary, saved: wasSaved(summary) };
+  #entries(show: TurnFilter): Entry[] {
+    const running = show === "all" || show === "running" ? [...this.#running.members()].reverse() : [];
+    const lists = show === "all" ? Object.values(this.#ended) : show === "running" ? [] : [this.#ended[show]];
+    return [
+      ...running.map((turn) => ({ id: turn.id, startedAt: turn.record.startedAt, view: () => viewRunning(turn) })),
+      ...[...new Set(lists.flatMap(({ entries }) => entries))].sort((one, other) => other.startedAt - one.startedAt),
+    ];
   }
 }
 
 class Latest {
-  readonly turns: TurnSummary[] = [];
+  readonly entries: Entry[] = [];
   #added = 0;
 
-  add(summary: TurnSummary): void {
-    this.turns[this.#added++ % KEPT_TURNS] = summary;
+  add(entry: Entry): void {
+    this.entries[this.#added++ % KEPT_TURNS] = entry;
   }
 }
 
-function viewRunning({ id, call, via, connectionId, client, request, record }: Turn): TurnView {
-  const { waitingSince } = record;
-  const outputAt = record.attempts.at(-1)?.outputAt;
-  return {
-    id,
-    call: call.kind,
-    via,
-    connectionId,
-    clientId: client.id,
-    team: client.team,
-    accountId: record.attempts.at(-1)?.accountId,
-    model: request.model.slice(0, MAX_MODEL_LENGTH),
-    startedAt: record.startedAt,
-    firstOutputMs: outputAt === undefined ? undefined : outputAt - record.startedAt,
-    waitedMs: waitingSince === undefined ? record.waitedMs : record.now() - waitingSince,
-    waiting: waitingSince !== undefined,
-    durationMs: record.now() - record.startedAt,
-    outcome: "running",
-    saved: false,
-    failure: undefined,
-    attempts: record.allAttempts.map(summarizeAttempt),
-    tokens: undefined,
-    estimated: false,
-    cost: undefined,
-  };
+function mentions(
+  { id, connectionId, forkOf, clientId, team, model, askedModel, attempts }: TurnView,
+  needle: string,
+): boolean {
+  const has = (name: string | undefined): boolean => name?.toLowerCase().includes(needle) ?? false;
+  return (
+    [id, connectionId, forkOf, clientId, team, model, askedModel].some(has) ||
+    attempts.some(({ accountId, upstreamRequestId }) => has(accountId) || has(upstreamRequestId))
+  );
 }

@@ -1,4 +1,5 @@
 import type { AccountStatus } from "@turnpike/core";
+import { conditionOf } from "../health.js";
 import { type Family, family } from "./family.js";
 
 /** The pool as it is now. Failover hides a dead account from the clients, so this is where it shows. */
@@ -14,6 +15,11 @@ export function accountFamilies(accounts: readonly AccountStatus[]): Family[] {
       "turnpike_account_state",
       "Always 1, labelled with the account's state and its cause.",
       accounts.map(({ id, state, cause = "none" }) => ({ labels: { account: id, state, cause }, value: 1 })),
+    ),
+    family(
+      "turnpike_account_condition",
+      "Always 1, labelled with the word that the dashboard and turnpike status show for the account.",
+      accounts.map((account) => ({ labels: { account: account.id, condition: conditionOf(account) }, value: 1 })),
     ),
     family(
       "turnpike_account_running_turns",

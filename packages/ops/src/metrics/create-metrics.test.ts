@@ -12,7 +12,7 @@ const spent = accountStatus("a", {
 });
 const repoFile = (path) => readFileSync(new URL(`../../../../${path}`, import.meta.url), "utf8");
 
-async function start({ pool = poolOf(spent), gauges = () => ({}) } = {}) {
+async function start({ pool = poolOf(spent), gauges = () => ({ canServe: 1 }) } = {}) {
   const { observer, handle } = createMetrics({ pool, gauges });
   const origin = await serve(handle);
   return { observer, origin, scrape: async () => (await (await fetch(origin)).text()).split("\n") };

@@ -10,6 +10,7 @@ import {
   summarizeFailure,
   summarizeModel,
   type Turn,
+  type TurnEvent,
   TurnFailure,
   type TurnObserver,
   type TurnSummary,
@@ -148,8 +149,15 @@ function summarize(
     waitedMs: record.waitedMs,
     durationMs: record.now() - record.startedAt,
     outcome: failure ? "failed" : terminal ? ending : "cancelled",
+    incompleteReason: terminal && ending === "incomplete" ? incompleteReasonOf(terminal) : undefined,
     failure: failure && summarizeFailure(failure),
     attempts: record.allAttempts.map(summarizeAttempt),
     ...bill,
   };
+}
+
+/** A summary holds no content, so only what looks like a name is kept. */
+function incompleteReasonOf(terminal: TurnEvent): string | undefined {
+  const reason = terminal.response?.object("incomplete_details")?.get("reason");
+  return typeof reason === "string" && /^\w{1,64}$/.test(reason) ? reason : undefined;
 }
