@@ -1,16 +1,14 @@
-// A plug-in that makes each turn cost so much CPU that one core of load can offer the gateway three times its capacity.
+// A plug-in that makes each turn cost so much time that one core of load can offer the gateway three times its capacity.
 import { tap } from "rxjs";
 import { definePlugin } from "turnpike";
 
 const MS_PER_DELTA = 1;
-
-function burn(durationMs: number): void {
-  const endsAt = performance.now() + durationMs;
-  while (performance.now() < endsAt);
-}
+const NEVER_SIGNALLED = new Int32Array(new SharedArrayBuffer(4));
 
 export default definePlugin({
   setup: () => ({
-    policy: (next) => (turn) => next(turn).pipe(tap(({ type }) => type.endsWith(".delta") && burn(MS_PER_DELTA))),
+    // The wait blocks the event loop as work would, and takes no CPU from the load.
+    policy: (next) => (turn) =>
+      next(turn).pipe(tap(({ type }) => type.endsWith(".delta") && Atomics.wait(NEVER_SIGNALLED, 0, 0, MS_PER_DELTA))),
   }),
 });

@@ -25,8 +25,8 @@ export async function serve(flags: ConfigOption & { readonly listen?: string }):
   const logger = createLogger(config.log);
   logStrayErrors(logger);
   const stores = await openState(config, logger);
-  const gateway = await applyConfig(loaded, logger, ({ host }) =>
-    assembleGateway({ config, host: { ...host, stores, logger } }),
+  const gateway = await applyConfig(loaded, logger, (options) =>
+    assembleGateway({ ...options, host: { ...options.host, stores, logger } }),
   );
 
   const stopRequested = nextStopSignal();

@@ -5,7 +5,8 @@ const SLOW_ITERATION_MS = 50;
 /** Node accepts one connection in each iteration. If nearly every one brings a new connection, more are waiting. */
 const ACCEPT_BOUND_SHARE = 0.8;
 const DECREASE_FACTOR = 0.9;
-const MIN_LIMIT = 8;
+/** A slow loop may not be the turns' doing, so it alone never cuts the limit below this. */
+const MIN_LIMIT_WHEN_SLOW = 8;
 
 /**
  * How many turns may run at once in a saturated process. Most of a turn's work comes long after its start, so the limit
@@ -36,7 +37,8 @@ export class ConcurrencyLimit {
   adjust({ elapsedMs, idleShare, isSaturated }: LoopSample, running: number): void {
     const isSlow = elapsedMs - this.#startingMs > SLOW_ITERATION_MS * this.#iterations;
     const isAcceptBound = this.#iterationsWithAccept >= ACCEPT_BOUND_SHARE * this.#iterations;
-    if (isSaturated && (isSlow || isAcceptBound)) this.value = Math.max(MIN_LIMIT, running * DECREASE_FACTOR);
+    const lowered = Math.max(isAcceptBound ? 1 : MIN_LIMIT_WHEN_SLOW, Math.floor(running * DECREASE_FACTOR));
+    if (isSaturated && (isSlow || isAcceptBound)) this.value = lowered;
     else if (this.value <= 2 * running) this.value += Math.max(1, (this.value * idleShare) / 2);
     this.#iterations = this.#iterationsWithAccept = this.#startingMs = 0;
   }
