@@ -73,7 +73,7 @@ groups:
           summary: "The gateway or a policy has thrown an error."
           description: "Search the logs for turns whose failure has the reason `internal`."
 
-      # Silent on a gateway without prices, where every turn is unpriced.
+      # Silent on a gateway where no model has a price, since every turn there is unpriced.
       - alert: TurnpikeUnpricedTurns
         expr: |
           sum by (job) (increase(turnpike_unpriced_turns_total[1h])) > 0
