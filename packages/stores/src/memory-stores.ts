@@ -2,8 +2,8 @@ import { memoryMap, type Owner, type Stores } from "@turnpike/core";
 import { queuedLocks } from "./locks.js";
 import { OWNER_TTL_MS } from "./owners.js";
 import { Replica } from "./replication/replica.js";
+import { RunningTotals } from "./usage/running-totals.js";
 import { type DailyTotal, Grouping } from "./usage/sums.js";
-import { Tally } from "./usage/tally.js";
 
 const MAX_OWNERS = 100_000;
 const MAX_DAILY_TOTALS = 100_000;
@@ -15,7 +15,7 @@ const MAX_DAILY_TOTALS = 100_000;
 export function memoryStores(): Stores {
   const { map, counters } = new Replica();
   const owners = memoryMap<Owner>({ maxEntries: MAX_OWNERS });
-  const tally = new Tally();
+  const runningTotals = new RunningTotals();
   const dailyTotals = new Set<DailyTotal>();
   const oldestFirst = dailyTotals.values();
   return {
@@ -31,7 +31,7 @@ export function memoryStores(): Stores {
     },
     usage: {
       add(row) {
-        dailyTotals.add(tally.count(row));
+        dailyTotals.add(runningTotals.count(row));
         if (dailyTotals.size > MAX_DAILY_TOTALS) dailyTotals.delete(oldestFirst.next().value as DailyTotal);
       },
       async totals(query) {

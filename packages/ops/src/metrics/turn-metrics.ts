@@ -7,20 +7,20 @@ import {
 } from "@turnpike/core";
 import { RefusalCodes, refusalOf } from "../refusal-codes.js";
 import { wasSaved } from "../was-saved.js";
+import { Durations, LabelledSums } from "./accumulators.js";
 import { type Family, family } from "./family.js";
-import { Durations, Tally } from "./tallies.js";
 
 const TOKEN_KINDS = ["input", "cached", "output", "reasoning"] as const;
 
 /** Counts turns. Each label is an account's id or comes from a closed set, so no client can add a series. */
 export class TurnMetrics implements TurnObserver {
-  readonly #turns = new Tally();
-  readonly #failures = new Tally();
-  readonly #refusals = new Tally();
+  readonly #turns = new LabelledSums();
+  readonly #failures = new LabelledSums();
+  readonly #refusals = new LabelledSums();
   readonly #refusalCodes = new RefusalCodes();
-  readonly #attempts = new Tally();
-  readonly #sends = new Tally();
-  readonly #tokens = new Tally();
+  readonly #attempts = new LabelledSums();
+  readonly #sends = new LabelledSums();
+  readonly #tokens = new LabelledSums();
   readonly #firstOutput = new Durations();
   readonly #duration = new Durations();
   #saved = 0;

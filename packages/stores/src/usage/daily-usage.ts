@@ -1,7 +1,7 @@
 import type { UsageQuery, UsageStore } from "@turnpike/core";
 import type { LocalState } from "../sqlite/local-state.js";
+import { RunningTotals } from "./running-totals.js";
 import type { DailyTotal } from "./sums.js";
-import { Tally } from "./tally.js";
 
 const HAND_OVER_AFTER_MS = 100;
 const LONE_SURROGATE = /\p{Surrogate}/u;
@@ -18,7 +18,7 @@ export function dailyUsage(
   { turns, totals }: LocalState,
   exchange?: TotalsExchange,
 ): UsageStore & { handOver(): void } {
-  const tally = new Tally();
+  const runningTotals = new RunningTotals();
   const changed = new Set<DailyTotal>();
 
   function handOver(): void {
@@ -36,7 +36,7 @@ export function dailyUsage(
       // A name cut in mid-character is not valid UTF-8, and SQLite could not give it back.
       const turn = LONE_SURROGATE.test(row.model) ? { ...row, model: Buffer.from(row.model).toString() } : row;
       if (changed.size === 0) setTimeout(handOver, HAND_OVER_AFTER_MS).unref();
-      changed.add(tally.count(turn));
+      changed.add(runningTotals.count(turn));
       turns.add(turn);
     },
     async totals(query) {

@@ -2,7 +2,7 @@
 import type { Family, Sample } from "./family.js";
 
 /** Sums by two labels. */
-export class Tally {
+export class LabelledSums {
   readonly #sums = new Map<string, Map<string, number>>();
 
   add(first: string, second: string, amount: number): void {

@@ -8,7 +8,7 @@ const MAX_GROUPS = 20_000;
 const MAX_UNUSED_NAMES_A_DAY = 1000;
 
 /** This process's running daily totals. */
-export class Tally {
+export class RunningTotals {
   #origin = randomUUID();
   readonly #totals = new Map<string, DailyTotal>();
   #unusedNames = { day: "", count: 0 };
