@@ -1,5 +1,5 @@
 import { refusal, TurnFailure } from "@turnpike/core";
-import type { Lease } from "../limits/fair-limit.js";
+import type { InFlightBytes } from "../limits/fair-limit.js";
 
 /** Up to this much is decoded in place, which takes a few milliseconds at most and saves the thread pool's cost. */
 export const INLINE_BYTES = 1024 * 1024;
@@ -11,10 +11,10 @@ export function plausibleBytes(inputBytes: number): number {
 }
 
 /**
- * Decodes a request, and grows `lease` before more than `INLINE_BYTES` are spent.
- * @throws TurnFailure: 400 when it is corrupt, 413 past `maxBytes`, 503 when the lease cannot grow.
+ * Decodes a request, and grows `inFlight` before more than `INLINE_BYTES` are spent.
+ * @throws TurnFailure: 400 when it is corrupt, 413 past `maxBytes`, 503 when there is no room.
  */
-export type Coding = (input: Buffer, maxBytes: number, lease: Lease) => Promise<Buffer>;
+export type Coding = (input: Buffer, maxBytes: number, inFlight: InFlightBytes) => Promise<Buffer>;
 
 /** What to throw for an error that came up while decoding. */
 export function asCorruption(error: unknown): TurnFailure {

@@ -1,6 +1,6 @@
 import { addPiece, joinBytes, refusal } from "@turnpike/core";
 import type { HttpRequest } from "../http/messages.js";
-import type { Lease } from "../limits/fair-limit.js";
+import type { InFlightBytes } from "../limits/fair-limit.js";
 import type { EndpointSettings } from "../options.js";
 import { tooLarge, tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
 import { contentCoding } from "./content-coding.js";
@@ -11,8 +11,12 @@ import { contentCoding } from "./content-coding.js";
  */
 export const RESERVE_AFTER_FRACTION = 1 / 16;
 
-/** Reads and decodes a request's body, holding its size in `lease`. @throws TurnFailure */
-export async function readBody(request: HttpRequest, settings: EndpointSettings, lease: Lease): Promise<Buffer> {
+/** Reads and decodes a request's body, holding its size in `inFlight`. @throws TurnFailure */
+export async function readBody(
+  request: HttpRequest,
+  settings: EndpointSettings,
+  inFlight: InFlightBytes,
+): Promise<Buffer> {
   if (request.readableEnded) {
     throw refusal(
       500,
@@ -21,13 +25,17 @@ export async function readBody(request: HttpRequest, settings: EndpointSettings,
     );
   }
   const coding = contentCoding(request.headers["content-encoding"]);
-  const bytes = await readBytes(request, settings, lease);
-  const body = coding ? await coding(bytes, settings.limits.maxMessageBytes, lease) : bytes;
-  lease.hold(body.length);
+  const bytes = await readBytes(request, settings, inFlight);
+  const body = coding ? await coding(bytes, settings.limits.maxMessageBytes, inFlight) : bytes;
+  inFlight.resizeOrThrow(body.length);
   return body;
 }
 
-function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings, lease: Lease): Promise<Buffer> {
+function readBytes(
+  request: HttpRequest,
+  { limits, timeouts }: EndpointSettings,
+  inFlight: InFlightBytes,
+): Promise<Buffer> {
   const announced = Number(request.headers["content-length"]);
   if (announced > limits.maxMessageBytes) throw tooLarge(limits.maxMessageBytes);
   return new Promise((resolve, reject) => {
@@ -46,7 +54,7 @@ function readBytes(request: HttpRequest, { limits, timeouts }: EndpointSettings,
     const onData = (chunk: Buffer): void => {
       length += chunk.length;
       if (length > limits.maxMessageBytes) fail(tooLarge(limits.maxMessageBytes));
-      else if (!lease.resize(isEarnest() ? announced : length)) fail(tooManyBytesInFlight());
+      else if (!inFlight.resize(isEarnest() ? announced : length)) fail(tooManyBytesInFlight());
       else if (whole) whole.set(chunk, length - chunk.length);
       else keep(chunk);
     };

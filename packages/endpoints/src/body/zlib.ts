@@ -1,6 +1,6 @@
 import type { Gunzip, ZlibOptions } from "node:zlib";
 import { joinBytes } from "@turnpike/core";
-import type { Lease } from "../limits/fair-limit.js";
+import type { InFlightBytes } from "../limits/fair-limit.js";
 import { tooLarge } from "../refusals.js";
 import { asCorruption, type Coding, INLINE_BYTES, plausibleBytes } from "./coding.js";
 
@@ -12,13 +12,13 @@ type DecodeWhole = (input: Buffer, options: ZlibOptions) => Buffer;
 
 /** A coding from one of `node:zlib`'s pairs of a function and a stream. */
 export function zlibCoding(whole: DecodeWhole, stream: (options: ZlibOptions) => Gunzip, base?: ZlibOptions): Coding {
-  return async (input, maxBytes, lease) => {
+  return async (input, maxBytes, inFlight) => {
     const chunkSize = Math.max(MIN_PIECE_BYTES, Math.ceil(input.length * PIECE_RATIO));
     const pieces = (): AsyncIterable<Buffer> => stream({ ...base, chunkSize }).end(input);
     try {
       return (
         decodeInline(whole, input, { ...base, maxOutputLength: Math.min(INLINE_BYTES, maxBytes) }) ??
-        (await decodeInPieces(pieces, input.length, maxBytes, lease))
+        (await decodeInPieces(pieces, input.length, maxBytes, inFlight))
       );
     } catch (error) {
       throw asCorruption(error);
@@ -40,7 +40,7 @@ async function decodeInPieces(
   pieces: () => AsyncIterable<Buffer>,
   inputBytes: number,
   maxBytes: number,
-  lease: Lease,
+  inFlight: InFlightBytes,
 ): Promise<Buffer> {
   const plausible = plausibleBytes(inputBytes);
   const kept: Buffer[] = [];
@@ -50,10 +50,10 @@ async function decodeInPieces(
     if (length > maxBytes) throw tooLarge(maxBytes);
     if (length <= plausible) kept.push(piece);
     else kept.length = 0;
-    lease.hold(Math.max(inputBytes, Math.min(length, plausible)));
+    inFlight.resizeOrThrow(Math.max(inputBytes, Math.min(length, plausible)));
   }
   if (length <= plausible) return joinBytes(kept);
-  lease.hold(length);
+  inFlight.resizeOrThrow(length);
   const output = Buffer.allocUnsafe(length);
   let at = 0;
   for await (const piece of pieces()) at += piece.copy(output, at);

@@ -9,7 +9,7 @@ let loading: Promise<Decoder> | undefined;
  * The decoder takes no limit and cannot be stopped, so it is given only data that is known to fit.
  * Once Node 20 is dropped, `zlibCoding` over `node:zlib`'s own zstd replaces this file and `zstd-size/`.
  */
-export const decodeZstd: Coding = async (input, maxBytes, lease) => {
+export const decodeZstd: Coding = async (input, maxBytes, inFlight) => {
   loading ??= import("@toondepauw/node-zstd").then(({ Decoder }) => new Decoder());
   const decoder = await loading;
   const plausible = Math.min(maxBytes, plausibleBytes(input.length));
@@ -19,7 +19,7 @@ export const decodeZstd: Coding = async (input, maxBytes, lease) => {
     const size = bound <= plausible ? bound : await zstdSize(input, maxBytes);
     if (size > maxBytes) throw tooLarge(maxBytes);
     if (size <= INLINE_BYTES) return decoder.decodeSync(input);
-    lease.hold(size);
+    inFlight.resizeOrThrow(size);
     return await decoder.decode(input);
   } catch (error) {
     throw asCorruption(error);

@@ -12,7 +12,7 @@ import {
 } from "@turnpike/core";
 import { readBody } from "../body/read-body.js";
 import type { Connection, Connections } from "../limits/connections.js";
-import type { Lease } from "../limits/fair-limit.js";
+import type { InFlightBytes } from "../limits/fair-limit.js";
 import { noteAuthenticated } from "../limits/unauthenticated.js";
 import { shuttingDown } from "../refusals.js";
 import { reportRefusal } from "../report-refusal.js";
@@ -37,7 +37,7 @@ export class HttpCall {
   readonly #chosen: ChosenDialect;
   readonly #reply: HttpReply;
   #connection: Connection | undefined;
-  #lease: Lease | undefined;
+  #inFlight: InFlightBytes | undefined;
   #run: TurnRun | undefined;
   /** The client has its answer, or has left. */
   #over = false;
@@ -69,9 +69,9 @@ export class HttpCall {
       const client = await (known ?? connections.options.authenticate({ headers }));
       if (this.#over) return;
       noteAuthenticated(this.#request.socket);
-      const lease = this.#enter(client);
+      const inFlight = this.#enter(client);
       const settings = connections.options.settings();
-      const body = hasInput(call) ? await readBody(this.#request, settings, lease) : NO_BODY;
+      const body = hasInput(call) ? await readBody(this.#request, settings, inFlight) : NO_BODY;
       if (this.#over) return;
       const { maxJsonDepth } = settings.limits;
       const translation = await dialect.translate({ id: this.#id, call, headers, body, maxJsonDepth });
@@ -93,15 +93,15 @@ export class HttpCall {
     this.#response.end();
   }
 
-  #enter(client: Client): Lease {
+  #enter(client: Client): InFlightBytes {
     const abort = (failure: TurnFailure): void => {
       if (!this.#run) this.#refuse(failure);
       else this.#run.error(failure.with({ mayBeRunning: this.#run.turn.request.isBackground }));
     };
     this.#connection = { id: this.#id, client, abort, destroy: () => this.#response.destroy() };
     this.#connections.add(this.#connection);
-    this.#lease = this.#connections.leaseBytes(client);
-    return this.#lease;
+    this.#inFlight = this.#connections.trackBytes(client);
+    return this.#inFlight;
   }
 
   #start(routed: Call, client: Client, translation: Translation): void {
@@ -117,7 +117,7 @@ export class HttpCall {
   #refuse(failure: TurnFailure): void {
     if (this.#over) return;
     this.#over = true;
-    this.#lease?.release();
+    this.#inFlight?.release();
     if (failure.status === 405 && failure.headers) this.#reply.headers(failure.headers);
     // So that the client's next try is on a new connection, which may lead to another replica.
     if (this.#connections.draining) this.#reply.headers({ connection: "close" });
@@ -129,7 +129,7 @@ export class HttpCall {
     this.#over = true;
     this.#run?.cancel();
     this.#reply.close();
-    this.#lease?.release();
+    this.#inFlight?.release();
     if (this.#connection) this.#connections.remove(this.#connection);
     if (!this.#request.complete && !this.#request.destroyed) discardUpload(this.#request);
   }

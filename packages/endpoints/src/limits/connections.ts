@@ -13,7 +13,7 @@ import {
 import { logFault } from "../log-fault.js";
 import { type EndpointOptions, type FullOptions, withDefaults } from "../options.js";
 import { shuttingDown, tooManyConnections } from "../refusals.js";
-import { FairLimit, Lease } from "./fair-limit.js";
+import { FairLimit, InFlightBytes } from "./fair-limit.js";
 
 /** How long a client has to read its last event before a drain drops it. */
 const FAREWELL_MS = 1000;
@@ -75,8 +75,8 @@ export class Connections {
     if (this.#connections.size === 0) this.#onEmpty?.();
   }
 
-  leaseBytes(client: Client): Lease {
-    return new Lease(this.#bytes, client.id);
+  trackBytes(client: Client): InFlightBytes {
+    return new InFlightBytes(this.#bytes, client.id);
   }
 
   /** Renders whatever was thrown for the client, and logs it if the gateway is to blame. */

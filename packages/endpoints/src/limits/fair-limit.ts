@@ -28,28 +28,28 @@ export class FairLimit {
   }
 }
 
-/** The bytes that one request holds. */
-export class Lease {
+/** One request's share of `limits.maxInFlight`. */
+export class InFlightBytes {
   size = 0;
-  readonly #allowance: FairLimit;
+  readonly #limit: FairLimit;
   readonly #clientId: string;
   #released = false;
 
-  constructor(allowance: FairLimit, clientId: string) {
-    this.#allowance = allowance;
+  constructor(limit: FairLimit, clientId: string) {
+    this.#limit = limit;
     this.#clientId = clientId;
   }
 
-  /** Returns false, and stays as it was, when there is no room or the lease has been released. */
+  /** Returns false, and stays as it was, when there is no room or it has been released. */
   resize(size: number): boolean {
     if (this.#released) return false;
-    if (size !== this.size && !this.#allowance.take(this.#clientId, size - this.size)) return false;
+    if (size !== this.size && !this.#limit.take(this.#clientId, size - this.size)) return false;
     this.size = size;
     return true;
   }
 
   /** As `resize`. @throws TurnFailure (503) where that returns false. */
-  hold(size: number): this {
+  resizeOrThrow(size: number): this {
     if (!this.resize(size)) throw tooManyBytesInFlight();
     return this;
   }

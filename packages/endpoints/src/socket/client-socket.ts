@@ -39,7 +39,7 @@ export class ClientSocket implements Connection {
     this.client = facts.client;
     this.#connections = facts.connections;
     this.#wire = wire;
-    this.#upload = new UploadMeter(facts.connections.leaseBytes(facts.client));
+    this.#upload = new UploadMeter(facts.connections.trackBytes(facts.client));
     this.#outbox = new Outbox(wire, () => this.#settings.timeouts.idleMs);
     this.#lanes = new Lanes(facts, this.#outbox, () => this.drain());
     wire.once("close", () => {
@@ -114,7 +114,7 @@ export class ClientSocket implements Connection {
 
   async #inflate(message: Buffer): Promise<Buffer> {
     try {
-      return await inflateMessage(message, this.#settings.limits.maxMessageBytes, this.#upload.lease);
+      return await inflateMessage(message, this.#settings.limits.maxMessageBytes, this.#upload.inFlight);
     } catch (error) {
       this.#closeFor(asFailure(error));
       throw error;
@@ -176,7 +176,7 @@ export class ClientSocket implements Connection {
     this.#ended = true;
     this.#heartbeat?.stop();
     this.#outbox.close();
-    this.#upload.lease.release();
+    this.#upload.inFlight.release();
     this.#lanes.stop();
   }
 }

@@ -84,7 +84,7 @@ export class Lanes {
       throw refusal(429, "too_many_queued_turns", message);
     }
     this.#waiting.push(
-      new SocketTurn(this.#socket, lane, request, connections.leaseBytes(client).hold(bytes), uploadMs),
+      new SocketTurn(this.#socket, lane, request, connections.trackBytes(client).resizeOrThrow(bytes), uploadMs),
     );
     this.#startWaiting();
   }

@@ -14,7 +14,7 @@ import {
 import { filter, ReplaySubject, type Subscription, tap } from "rxjs";
 import { forward } from "../forward.js";
 import type { Connections } from "../limits/connections.js";
-import type { Lease } from "../limits/fair-limit.js";
+import type { InFlightBytes } from "../limits/fair-limit.js";
 import { reportRefusal } from "../report-refusal.js";
 import { TurnRun } from "../turn-run.js";
 import type { Lane } from "./lane.js";
@@ -36,7 +36,7 @@ export class SocketTurn {
   readonly lane: Lane;
   readonly #socket: SocketFacts;
   readonly #request: TurnRequest;
-  readonly #lease: Lease;
+  readonly #inFlight: InFlightBytes;
   readonly #uploadMs: number;
   readonly #receivedAt = performance.now();
   #onDone: (() => void) | undefined;
@@ -48,12 +48,12 @@ export class SocketTurn {
   #notices: Subscription | undefined;
   #stopped = false;
 
-  constructor(socket: SocketFacts, lane: Lane, request: TurnRequest, lease: Lease, uploadMs: number) {
+  constructor(socket: SocketFacts, lane: Lane, request: TurnRequest, inFlight: InFlightBytes, uploadMs: number) {
     this.#uploadMs = uploadMs;
     this.#socket = socket;
     this.lane = lane;
     this.#request = request;
-    this.#lease = lease;
+    this.#inFlight = inFlight;
   }
 
   /** Whether a response is running, so that a control frame has somewhere to go. */
@@ -81,7 +81,7 @@ export class SocketTurn {
     if (this.#controlCount === MAX_CONTROLS) {
       throw refusal(400, "too_many_frames", `One response takes at most ${MAX_CONTROLS} frames after its create.`);
     }
-    this.#lease.hold(this.#lease.size + bytes);
+    this.#inFlight.resizeOrThrow(this.#inFlight.size + bytes);
     this.#controlCount++;
     if (PendingInputs.takes(frame)) {
       this.#openInputs ??= new PendingInputs();
@@ -97,7 +97,7 @@ export class SocketTurn {
     else if (failure && (!this.#run || this.#notices?.closed === false)) this.#tell(failure);
     this.#run?.cancel();
     this.#notices?.unsubscribe();
-    this.#lease.release();
+    this.#inFlight.release();
   }
 
   #send(request: TurnRequest, adopts?: Steering): void {
@@ -164,7 +164,7 @@ export class SocketTurn {
     // Pending input stays with the upstream, for the next follow-up.
     const unused = steering?.outcome === "pending" ? this.#openInputs?.splitOffUnanswered() : this.#openInputs;
     for (const notice of unused?.handBack() ?? []) this.lane.event(notice);
-    this.#lease.release();
+    this.#inFlight.release();
     this.#onDone?.();
   }
 

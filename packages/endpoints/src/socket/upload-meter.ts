@@ -1,5 +1,5 @@
 import { refusal, type TurnFailure } from "@turnpike/core";
-import type { Lease } from "../limits/fair-limit.js";
+import type { InFlightBytes } from "../limits/fair-limit.js";
 import { tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
 
 /** Less than one read is not counted, so that a pong or an interrupt gets through when the gateway is full. */
@@ -10,14 +10,14 @@ const MAX_CONTROLS_A_BEAT = 1000;
 
 /** Measures the message that a socket is reading, of which `ws` tells nothing. A count past a limit gives the refusal. */
 export class UploadMeter {
-  readonly lease: Lease;
+  readonly inFlight: InFlightBytes;
   #bytes = 0;
   #startedAt: number | undefined;
   #elapsedMs = 0;
   #controlsThisBeat = 0;
 
-  constructor(lease: Lease) {
-    this.lease = lease;
+  constructor(inFlight: InFlightBytes) {
+    this.inFlight = inFlight;
   }
 
   countBytes(bytes: number): TurnFailure | undefined {
@@ -28,7 +28,7 @@ export class UploadMeter {
 
   /** Holds room for a message of at least this size. */
   reserve(bytes: number): TurnFailure | undefined {
-    const fits = bytes <= Math.max(UNCOUNTED_BYTES, this.lease.size) || this.lease.resize(bytes);
+    const fits = bytes <= Math.max(UNCOUNTED_BYTES, this.inFlight.size) || this.inFlight.resize(bytes);
     return fits ? undefined : tooManyBytesInFlight();
   }
 
@@ -52,7 +52,7 @@ export class UploadMeter {
     this.#startedAt = undefined;
     this.#bytes = 0;
     this.#elapsedMs = 0;
-    this.lease.resize(0);
+    this.inFlight.resize(0);
     return uploadMs;
   }
 }
