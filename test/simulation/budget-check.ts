@@ -46,8 +46,10 @@ export class BudgetCheck {
   #mayCost(tokens: number): boolean {
     const { call, sends, outcome, hasOutput } = this.#turn;
     if (!generates(call) || sends.length === 0) return tokens === 0;
-    if (sends.at(-1)?.isAnswered && (outcome === "completed" || outcome === "incomplete"))
-      return tokens === USAGE.total_tokens;
+    // The loser of a race adds an estimate, if it got as far as its upload.
+    const hadLoser = sends.some(({ hedge }) => hedge);
+    if (sends.some(({ isAnswered }) => isAnswered) && (outcome === "completed" || outcome === "incomplete"))
+      return hadLoser ? tokens >= USAGE.total_tokens : tokens === USAGE.total_tokens;
     // Without the upstream's figure there is an estimate, which output makes more than nothing.
     return tokens > 0 || !hasOutput;
   }

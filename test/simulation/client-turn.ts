@@ -106,14 +106,16 @@ export class ClientTurn {
     if (turn.outcome) this.#world.broke(1, turn, "it ended twice");
     if (clock.now > turn.startedAt + schedule.turnMs + TIMER_SLACK_MS)
       this.#world.broke(1, turn, "it outlasted its deadline");
-    const last = turn.sends.at(-1);
-    if (!last?.isOpen && clock.now - (last?.endedAt ?? turn.startedAt) > LONGEST_WAIT_MS)
-      this.#world.broke(3, turn, "it hung without a send");
+    const activeAt = Math.max(
+      turn.startedAt,
+      ...turn.sends.map(({ isOpen, endedAt }) => (isOpen ? clock.now : endedAt)),
+    );
+    if (clock.now - activeAt > LONGEST_WAIT_MS) this.#world.broke(3, turn, "it hung without a send");
     turn.outcome = outcome;
     this.#budget.judge(failure);
     const { responseId: id, items } = this.#check;
     const isAnswered = id !== undefined && (outcome === "completed" || outcome === "incomplete");
-    const accountId = turn.sends.at(-1)?.account.id;
+    const accountId = (turn.sends.find(({ isAnswered }) => isAnswered) ?? turn.sends.at(-1))?.account.id;
     this.#onEnd(
       isAnswered ? { id, client: turn.session.client, accountId, context: [...turn.context, ...items] } : undefined,
     );

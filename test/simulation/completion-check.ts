@@ -1,7 +1,7 @@
 import { generates, type Policy, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
 import { Observable } from "rxjs";
 import { ALWAYS_FREE, BAD_REQUESTS, TOO_MUCH_FOR_ACCOUNT } from "./faults.js";
-import { type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
+import { type Send, type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
 
 /** The retries that the shared budget starts with. */
 const RETRY_BURST = 20;
@@ -51,7 +51,7 @@ export class CompletionCheck {
     new Observable((subscriber) => {
       const turn = this.#world.turn(routed);
       const account = this.#world.account(routed.account);
-      const visited = this.#enter(turn, account);
+      const visited = this.#enter(turn, account, routed.request.model || turn.session.model);
       let slots = 1;
       const leave = (): void => {
         account.inFlight -= slots;
@@ -71,17 +71,20 @@ export class CompletionCheck {
             !this.#isOut(other, turn) &&
             !this.#isBusy(other) &&
             !this.#hasLackedModel(other, turn);
-          if (isFirstRound && this.#world.accounts.some(isFree)) this.#owedAnother.add(turn);
+          // A hedge and a fallback each make a round of their own.
+          const hasOneLine = !this.#world.schedule.hedgeAfterMs;
+          if (hasOneLine && isFirstRound && this.#world.accounts.some(isFree)) this.#owedAnother.add(turn);
           subscriber.error(failure);
         },
       });
     });
 
-  #enter(turn: SimTurn, account: SimAccount): SimAccount[] {
+  #enter(turn: SimTurn, account: SimAccount, model: string): SimAccount[] {
     const visited = this.#visited.get(turn) ?? [];
     if (this.#owedAnother.delete(turn) && visited.includes(account) && !this.#judged.has(turn))
       this.#world.broke(3, turn, "it went back to an account that had failed it, while an untried one was free");
-    if (!isEligible(account, turn)) this.#world.broke(3, turn, `it went to ${account.id}, which is not eligible`);
+    if (!isEligible(account, asAskedOf(turn, model)))
+      this.#world.broke(3, turn, `it went to ${account.id}, which is not eligible`);
     if (++account.inFlight > account.plan.maxConcurrent) this.#world.broke(5, turn, `${account.id} is over its slots`);
     this.#visited.set(turn, visited);
     visited.push(account);
@@ -91,7 +94,10 @@ export class CompletionCheck {
   #judge(turn: SimTurn, failure: TurnFailure): void {
     if (this.#judged.has(turn)) return;
     this.#judged.add(turn);
-    if (failure.reason === "internal" || !this.#hasCause(turn, failure))
+    // The last model is the one that gets the turn's whole patience.
+    const hasFallenBack = this.#world.schedule.hedgeAfterMs && failure.blame !== "client" && generates(turn.call);
+    const judged = asAskedOf(turn, hasFallenBack && !turn.hasOutput ? "small" : undefined);
+    if (failure.reason === "internal" || !this.#hasCause(judged, failure))
       this.#world.broke(3, turn, `it could have been served, and got "${failure.message}"`);
   }
 
@@ -155,6 +161,13 @@ export class CompletionCheck {
       (this.#world.schedule.historyBytes < 1_000_000 || (session.via === "http" && !session.store))
     );
   }
+}
+
+/** The turn with only the send that had output, or else without its hedges and as if it had asked only for `model`. */
+function asAskedOf(turn: SimTurn, model: string | undefined): SimTurn {
+  const isOwn = (send: Send): boolean => !send.hedge && (!model || !generates(turn.call) || send.model === model);
+  const sends = turn.hasOutput ? turn.sends.filter((_, index) => index === turn.shownSend) : turn.sends.filter(isOwn);
+  return { ...turn, sends, session: { ...turn.session, model: (model ?? turn.session.model) as "small" } };
 }
 
 function isEligible({ disabled, removed, plan }: SimAccount, { session, call }: SimTurn): boolean {

@@ -5,6 +5,7 @@ import { type Send, type SimItem, type SimTurn, TIMEOUTS, type World } from "./w
 interface Seen {
   readonly from?: string;
   readonly sequence_number?: number;
+  readonly delta?: string;
   readonly item?: SimItem;
   readonly response?: { readonly id: string; readonly output?: readonly SimItem[] };
 }
@@ -15,6 +16,7 @@ export class EventCheck {
   responseId: string | undefined;
   readonly #world: World;
   readonly #turn: SimTurn;
+  #text = "";
   #send = -1;
   #sequence = 0;
 
@@ -26,10 +28,12 @@ export class EventCheck {
   see({ type, kind, bytes, headers, failure }: TurnEvent): void {
     if (headers || failure) return;
     const turn = this.#turn;
-    const { from, sequence_number, item, response } = JSON.parse(String(bytes)) as Seen;
+    const { from, sequence_number, item, response, delta } = JSON.parse(String(bytes)) as Seen;
     if (from !== undefined) this.#checkOrder(from, sequence_number);
     else if (turn.plan.move !== "prewarm" && !turn.wasInterrupted)
       this.#broke(`it got a ${type} that no upstream sent`);
+    this.#text += delta ?? "";
+    if (this.#world.schedule.hedgeAfterMs && this.#text.includes("secret")) this.#broke("it saw a redacted word");
     if (type === "response.output_item.added") this.#checkEmptyItem();
     else if (item) this.items.push(item);
     if (response) this.responseId = response.id;
@@ -40,10 +44,11 @@ export class EventCheck {
   #checkOrder(from: string, sequence: number | undefined): void {
     const [turnId, index] = from.split("/");
     if (turnId !== this.#turn.id) this.#broke(`it got an event of turn ${turnId}`);
-    if (Number(index) > this.#send) {
+    if (Number(index) > this.#send || (Number(index) < this.#send && this.#turn.sends[Number(index)]?.hedge)) {
       const replaced = this.#turn.sends[this.#send];
       if (replaced && !this.#outlastedHold(replaced)) this.#broke("it saw an attempt that should have been held back");
       this.#send = Number(index);
+      this.#turn.shownSend = this.#send;
       this.#sequence = 0;
     }
     if (Number(index) !== this.#send || sequence !== this.#sequence++)

@@ -53,11 +53,11 @@ export class Exchange {
     const { world, upstream, turn, send, connection, body, subscriber } = parts;
     this.#parts = parts;
     this.#turn = world.turn(turn);
-    this.#id = `${turn.id}/${this.#turn.sends.length - 1}`;
+    this.#id = `${turn.id}/${this.#turn.sends.indexOf(send)}`;
     this.#context = upstream.read(this.#turn, send, body, connection.lastResponseId);
     this.#events = answerTo(this.#turn, send, this.#id);
     this.#step = connection.isNew ? 0 : 2;
-    const fault = this.#turn.plan.faults?.[this.#turn.sends.length - 1] ?? send.account.plan.chronic;
+    const fault = this.#turn.plan.faults?.[this.#turn.sends.indexOf(send)] ?? send.account.plan.chronic;
     this.#fault = connection.isDead ? { kind: "reset", at: 0, asResponse: false } : fault;
     subscriber.add(
       turn.flow.watch((isPaused) => {

@@ -9,6 +9,7 @@ import {
   type RoutedTurn,
   type Stores,
 } from "@turnpike/core";
+import { hedge, redactOutput } from "@turnpike/policies";
 import { retry } from "rxjs";
 import { defaultPipeline } from "../../packages/server/src/default-pipeline.js";
 import { createPipelineState, type PipelineState } from "../../packages/server/src/pipeline-state.js";
@@ -59,13 +60,16 @@ export class Gateway {
     const { schedule, accounts } = this.#world;
     const userPolicy = USER_POLICIES[schedule.userPolicy];
     const accountPolicies = schedule.userPolicy === "accountRetry" ? [fromOperator<RoutedTurn>(retry(1))] : [];
+    const afterMs = schedule.hedgeAfterMs;
+    const operators = afterMs ? [redactOutput(/secret/, "*", { maxLength: 6 }), hedge({ afterMs })] : [];
     return defaultPipeline({
       state: this.state,
       accounts: accounts.filter(({ removed }) => !removed).map((account) => this.#account(account)),
       transports: { websocket: this.#transports.websocket, sse: this.#transports.sse },
       timeouts: { ...TIMEOUTS, turnMs: schedule.turnMs },
       limits: { ...DEFAULT_LIMITS, maxSends: schedule.maxSends, maxHistoryBytes: schedule.historyBytes },
-      policies: [...(userPolicy ? [userPolicy] : []), this.#check.forEachTurn],
+      policies: [...(userPolicy ? [userPolicy] : []), this.#check.forEachTurn, ...operators],
+      models: afterMs ? [{ match: "large", fallback: ["small"] }] : [],
       accountPolicies: [this.#check.forEachAccount, ...accountPolicies],
     });
   }

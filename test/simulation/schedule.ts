@@ -106,7 +106,12 @@ export const schedules = record({
   operations: fc.array(operation, { maxLength: 2 }),
 });
 
-export type Schedule = Drawn<typeof schedules>;
+/** The same with `hedge`, `fallBackToModel` (from `large` to `small`) and `redactOutput` on. */
+export const schedulesWithOperators = fc
+  .tuple(schedules, oneOf(15, 100, 400))
+  .map(([schedule, hedgeAfterMs]): Schedule => ({ ...schedule, hedgeAfterMs }));
+
+export type Schedule = Drawn<typeof schedules> & { readonly hedgeAfterMs?: number };
 export type AccountPlan = Drawn<typeof account>;
 export type SessionPlan = Drawn<typeof session>;
 export type TurnPlan = Drawn<typeof turn>;

@@ -50,6 +50,13 @@ describe("the default pipeline, simulated", () => {
     expect(covered.filter((name) => !(tally[name] >= 10))).toEqual([]);
   });
 
+  it("keeps them with hedging, a fallback model and redaction on", async () => {
+    const { tally, failure } = await search({ seed: 4, count: 1000 });
+    expect(failure).toBeUndefined();
+    const covered = ["hedges that won", "hedges that lost", "answers from a fallback"];
+    expect(covered.filter((name) => !(tally[name] >= 10))).toEqual([]);
+  });
+
   it("plays a schedule the same way every time", async () => {
     const rowsOf = async (schedule) => [...(await simulate(schedule)).turns.values()].map(({ rows }) => rows);
     for (const schedule of fc.sample(schedules, { seed: 2, numRuns: 50 })) {

@@ -47,18 +47,27 @@ export class Transports {
   #open(routed: RoutedTurn, leg: Leg): Send {
     const world = this.#world;
     const turn = world.turn(routed);
-    const last = turn.sends.at(-1);
+    const { model } = routed.request;
+    const hedge = routed.record.attempts.at(-1)?.hedged ? routed.record : undefined;
+    const line = turn.sends.filter((send) => send.hedge === hedge);
+    const last = line.at(-1);
+    if (turn.sends.filter(({ isOpen }) => isOpen).length > 1) world.broke(5, turn, "it had three sends open");
     if (turn.hasOutput) world.broke(2, turn, "it was sent again after output");
     if (turn.outcome) world.broke(5, turn, "it was sent after it had ended");
     if (last?.isOpen) world.broke(5, turn, "it was sent again while its last send was open");
     if (last && !last.fault) world.broke(3, turn, "a send that nothing was wrong with was given up");
-    const counted = turn.sends.filter(({ fault }) => !MAYBE_FREE.includes(fault));
-    if (counted.length >= world.schedule.maxSends) world.broke(3, turn, "it overran its sends");
+    const counted = line.filter(({ fault }) => !MAYBE_FREE.includes(fault));
+    // A user's retry() around the fallback changes the request each time.
+    const { maxSends, userPolicy, hedgeAfterMs } = world.schedule;
+    const requests = !hedgeAfterMs || turn.session.model === "small" ? 1 : userPolicy === "none" ? 2 : 4;
+    if (counted.length >= (hedge ? 2 : requests * maxSends)) world.broke(3, turn, "it overran its sends");
     if (leg === "websocket" && !turn.call.streams) world.broke(3, turn, "a call that needs HTTP went to a socket");
     const account = world.account(routed.account);
     const send: Send = {
       account,
       startedAt: world.clock.now,
+      model,
+      hedge,
       fault: undefined,
       isDelta: false,
       isOpen: true,

@@ -68,6 +68,9 @@ export function answerTo({ plan, call }: SimTurn, { account }: Send, id: string)
   if (plan.answer === "emptyItemFirst") events.push({ type: "response.output_item.added", item: { type: "message" } });
   if (plan.answer === "reasoning")
     events.push(done({ type: "reasoning", text: `thought:${id}`, encrypted_content: "x" }));
-  events.push({ type: "response.output_text.delta" }, done({ type: "message", id: "msg", text: `said:${id}` }));
+  events.push(
+    { type: "response.output_text.delta", delta: "This is a secret" },
+    done({ type: "message", id: "msg", text: `said:${id}` }),
+  );
   return events;
 }

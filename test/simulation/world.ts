@@ -37,6 +37,9 @@ export interface SimAccount {
 export interface Send {
   readonly account: SimAccount;
   readonly startedAt: number;
+  readonly model: string;
+  /** The same for the sends of one hedge. The turn's own line of sends has none. */
+  readonly hedge: object | undefined;
   /** What the upstream or the route did to it. */
   fault: FaultKind | "deflateRefused" | "socketsRefused" | "httpRefused" | undefined;
   /** Whether it named a parent in place of the full input. */
@@ -72,6 +75,8 @@ export interface SimTurn {
   readonly sends: Send[];
   readonly rows: TurnSummary[];
   hasOutput: boolean;
+  /** The index of the send that the client last got an event from. */
+  shownSend?: number;
   wasInterrupted: boolean;
   outcome: TurnSummary["outcome"] | undefined;
   /** Subscriptions to its flow and its controls. */
