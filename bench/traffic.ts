@@ -54,3 +54,4 @@ export interface Endpoint {
 
 export const KB = 1000;
 export const MIB = 2 ** 20;
+export const HEDGE_AFTER_MS = 150;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { mean, median } from "../statistics.js";
+import { mean, median, percentile } from "../statistics.js";
 import type { Endpoint, Traffic } from "../traffic.js";
 import type { Connection } from "./connection.js";
 import { Conversation } from "./conversation.js";
@@ -24,6 +24,7 @@ export interface Tally {
   readonly medianFirstDeltaMs: number;
   /** From the last delta to the end of the turn. */
   readonly medianEndMs: number;
+  readonly p99FirstDeltaMs: number;
   readonly worstTurnMs: number;
 }
 
@@ -91,6 +92,7 @@ export class Clients {
       meanFirstEventMs: mean(firstEventMs),
       medianFirstDeltaMs: median(firstDeltaMs),
       medianEndMs: median(endMs),
+      p99FirstDeltaMs: percentile(firstDeltaMs, 99),
       worstTurnMs,
     };
   }

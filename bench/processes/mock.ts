@@ -1,7 +1,13 @@
-import { type Answer, errors, faults, type MockUpstream, startMockUpstream } from "turnpike/testkit";
+import { type Answer, errors, faults, type MockUpstream, type RequestFault, startMockUpstream } from "turnpike/testkit";
 import { TextSource } from "../data/text.js";
 import { expose } from "../rig/remote.js";
 import type { AnswerShape } from "../traffic.js";
+
+interface Waits {
+  readonly usualMs: number;
+  readonly stallMs: number;
+  readonly stallsOneIn: number;
+}
 
 export interface MockSettings {
   /** Agrees to permessage-deflate. Default: declines it. */
@@ -11,6 +17,8 @@ export interface MockSettings {
   readonly accounts?: number;
   /** Answers every other request with a 500, so that each turn of a lone client fails over once. */
   readonly failsFirstTries?: boolean;
+  /** How long each request waits between its preamble and its output. Which ones stall is drawn at random. */
+  readonly waits?: Waits;
 }
 
 export interface Upstream {
@@ -29,7 +37,7 @@ export class Mock {
   #turns = 0;
   #mock: MockUpstream | undefined;
 
-  async start({ deflate = false, tls, accounts: count = 2, failsFirstTries }: MockSettings): Promise<Upstream> {
+  async start({ deflate = false, tls, accounts: count = 2, failsFirstTries, waits }: MockSettings): Promise<Upstream> {
     const respond = (): Answer => this.#answers[this.#turns++ % this.#answers.length] as Answer;
     const mock = await startMockUpstream({
       record: false,
@@ -45,6 +53,7 @@ export class Mock {
     for (const account of failsFirstTries ? accounts : []) {
       account.always(faults.error(errors.serverError()), () => tries++ % 2 === 0);
     }
+    for (const account of waits ? accounts : []) account.always(waitBeforeOutput(waits as Waits));
     return { baseUrl: mock.account("a0").baseUrl, apiKeys: accounts.map(({ apiKey }) => apiKey) };
   }
 
@@ -65,6 +74,11 @@ export class Mock {
       eventsPerWrite,
     }));
   }
+}
+
+function waitBeforeOutput({ usualMs, stallMs, stallsOneIn }: Waits): RequestFault {
+  const [usual, stall] = [faults.hold(usualMs, "preamble"), faults.hold(stallMs, "preamble")];
+  return { ...usual, run: (exchange) => (Math.random() * stallsOneIn < 1 ? stall : usual).run(exchange) };
 }
 
 expose(new Mock());

@@ -3,6 +3,7 @@ import { DASHBOARD_ROW } from "./dashboard.js";
 import { DIALECT_ROWS } from "./dialects.js";
 import { FAIR_QUEUE_ROW } from "./fair-queue.js";
 import { FEATURE_ROWS } from "./features.js";
+import { HEDGE_ROW } from "./hedge.js";
 import { HISTORY_ROWS } from "./history.js";
 import { LINK_ROWS } from "./link.js";
 import { OVERLOAD_ROWS } from "./overload.js";
@@ -19,6 +20,7 @@ export const ROWS: readonly Row[] = [
   ...OVERLOAD_ROWS,
   FAIR_QUEUE_ROW,
   DASHBOARD_ROW,
+  HEDGE_ROW,
 ];
 
 /** A name is a section, a row's id, or the first words of ids: `agent` means `agent-ws` and `agent-sse`. */

@@ -28,7 +28,7 @@ async function serve(chain, { rights = {}, upstream = "sse" } = {}) {
     return client;
   };
   const retrieve = (key, id) => fetch(`${url}/responses/${id}`, { headers: { authorization: `Bearer ${key}` } });
-  return { mock, connect, retrieve };
+  return { mock, url, connect, retrieve };
 }
 
 const core = (pool) => [recoverFirstFrame(), selectAccount(pool), turnpike.attempt()];
@@ -71,6 +71,12 @@ describe.each(Object.entries(CHAINS))("a chain with %s", (_, chain) => {
     await alice.turn(followUp);
     expect(textOf(mock.requests[1].context[0])).toBe("my secret");
   });
+});
+
+it("does not ask the upstream for the account's usage in a chain without admit", async () => {
+  const { url } = await serve(core);
+  const reply = await fetch(`${url}/usage`, { headers: { authorization: "Bearer alice" } });
+  expect([reply.status, (await reply.json()).error.message]).toEqual([404, "This gateway counts no usage."]);
 });
 
 describe("a client's rights in a chain of one's own", () => {

@@ -13,7 +13,7 @@ import {
   timeout,
   timer,
 } from "rxjs";
-import { forkTurn, TurnEvent } from "turnpike";
+import { forkTurn, narrowAccounts, TurnEvent } from "turnpike";
 import { errors, faults, PAIRS, textOf, waitFor } from "turnpike/testkit";
 import { describe, expect, it } from "vitest";
 import { CLIENT_KEY, startGateway } from "../support/index.js";
@@ -138,6 +138,12 @@ it("sends a turn at most four times maxSends, however often its request changes"
   a.always(faults.error(errors.overloaded()));
   expect((await (await connect()).turn(LARGE)).error.code).toBe("server_is_overloaded");
   expect(a.requests).toHaveLength(4);
+});
+
+it("keeps a fork to the accounts that its turn was narrowed to", async () => {
+  const policy = onCreate((next, turn) => next(forkTurn(narrowAccounts(turn, ["b"]))));
+  const { connect } = await startGateway({ accounts: ["a", "b"], policies: [policy] });
+  expect((await (await connect()).turn(LARGE)).text).toBe("Hello from b.");
 });
 
 describe("under a budget in money", () => {

@@ -17,7 +17,13 @@ export {
   recoverFirstFrame,
   selectAccount,
 } from "./chain/placed-operators.js";
-export * from "./guard-tool-calls/guard-tool-calls.js";
+export {
+  type GuardOptions,
+  guardToolCalls,
+  type ToolCall,
+  type ToolCallCheck,
+  type Verdict,
+} from "./guard-tool-calls/guard-tool-calls.js";
 export { type HedgeOptions, hedge } from "./hedge/hedge.js";
 export { adoptLocalAnswers } from "./history/adopt-local-answers.js";
 export { deleteUnstoredResponses } from "./history/delete-unstored-responses.js";

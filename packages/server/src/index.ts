@@ -8,7 +8,7 @@ export { keyProblems } from "./keys/key-problems.js";
 export { fingerprintOf, Keyring, newKey } from "./keys/keyring.js";
 export { checkConfig, type LoadedConfig, loadConfig } from "./load-config.js";
 export { createEndpoints, createFetch } from "./own-chain.js";
-export type { PipelineParts } from "./pipeline-parts.js";
+export type { PipelineParts, Transport } from "./pipeline-parts.js";
 export { createPipelineState } from "./pipeline-state.js";
 export { loadPlugins } from "./plugins/load-plugins.js";
 export { definePlugin, type Plugin, type PluginContext, type PluginParts } from "./plugins/plugin.js";

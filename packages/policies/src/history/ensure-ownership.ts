@@ -9,8 +9,9 @@ import {
   type OwnerStore,
   parentNotFound,
   type RoutedTurn,
+  refusal,
 } from "@turnpike/core";
-import { defer, map, mergeMap } from "rxjs";
+import { defer, map, mergeMap, throwError } from "rxjs";
 import { ownStoredResponses, pinnedTo } from "./own-stored-responses.js";
 
 const MAX_OWNERS_IN_MEMORY = 100_000;
@@ -24,7 +25,12 @@ export function ensureOwnership(fallback: OwnerStore = ownersInMemory()): AnyTur
   return forAnyTurn((next) => {
     const checked = checkParent(next);
     const owned = ownStoredResponses(fallback)(withOrigin(checked));
-    return (turn) => (turn.owners ? checked(turn) : owned(turn));
+    return (turn) => {
+      // `admit` answers this call. Upstream, it would be about the account and all its clients.
+      if (turn.call.kind === "usage")
+        return throwError(() => refusal(404, "not_found", "This gateway counts no usage."));
+      return turn.owners ? checked(turn) : owned(turn);
+    };
   });
 }
 
