@@ -57,10 +57,11 @@ export class Transports {
     if (last?.isOpen) world.broke(5, turn, "it was sent again while its last send was open");
     if (last && !last.fault) world.broke(3, turn, "a send that nothing was wrong with was given up");
     const counted = line.filter(({ fault }) => !MAYBE_FREE.includes(fault));
-    // A user's retry() around the fallback changes the request each time.
+    // A user's retry() around the fallback changes the request each time. A hedge has two sends, and refunds.
     const { maxSends, userPolicy, hedgeAfterMs } = world.schedule;
     const requests = !hedgeAfterMs || turn.session.model === "small" ? 1 : userPolicy === "none" ? 2 : 4;
-    if (counted.length >= (hedge ? 2 : requests * maxSends)) world.broke(3, turn, "it overran its sends");
+    if (counted.length >= (hedge ? 2 + world.accounts.length : requests * maxSends))
+      world.broke(3, turn, "it overran its sends");
     if (leg === "websocket" && !turn.call.streams) world.broke(3, turn, "a call that needs HTTP went to a socket");
     const account = world.account(routed.account);
     const send: Send = {

@@ -28,6 +28,13 @@ describe("fallBackToModel", () => {
     expect(failure.reason).toBe("overloaded");
   });
 
+  it("reports a fallback's failure where that makes the client try again and the first would not", async () => {
+    const large = overloaded.with({ blame: "account", reason: "spent" });
+    const lost = refusal(400, "previous_response_not_found", "Send everything.");
+    expect((await run(RULES, { large, medium: overloaded, small: large })).failure.reason).toBe("overloaded");
+    expect((await run(RULES, { large, medium: lost, small: overloaded })).failure.code).toBe(lost.code);
+  });
+
   it("skips a fallback that the key may not use", async () => {
     const turn = turnFor({ model: "large" }, { client: { id: "c", models: ["large", "small"] } });
     expect((await run(RULES, { large: overloaded }, turn)).models).toEqual(["large", "small"]);
