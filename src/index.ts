@@ -37,6 +37,7 @@ export {
   elementsIn,
   elementsOf,
   type Failover,
+  type FoundRecords,
   forAnyTurn,
   forkTurn,
   fromOperator,

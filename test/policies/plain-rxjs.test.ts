@@ -14,7 +14,7 @@ import {
   timer,
 } from "rxjs";
 import { forkTurn, narrowAccounts, TurnEvent } from "turnpike";
-import { errors, faults, PAIRS, textOf, waitFor } from "turnpike/testkit";
+import { errors, faults, PAIRS, textOf, userMessage, waitFor } from "turnpike/testkit";
 import { describe, expect, it } from "vitest";
 import { CLIENT_KEY, startGateway } from "../support/index.js";
 import { accountsOf, PAIR_TITLE } from "../support/pairs.js";
@@ -144,6 +144,20 @@ it("keeps a fork to the accounts that its turn was narrowed to", async () => {
   const policy = onCreate((next, turn) => next(forkTurn(narrowAccounts(turn, ["b"]))));
   const { connect } = await startGateway({ accounts: ["a", "b"], policies: [policy] });
   expect((await (await connect()).turn(LARGE)).text).toBe("Hello from b.");
+});
+
+it("bills a steered successor for the fallback that it runs on", async () => {
+  const { a, connect, summary } = await startGateway({
+    mock,
+    prices,
+    models: [{ match: "large", fallback: ["small"] }],
+  });
+  a.always(faults.error(errors.overloaded()), isLarge);
+  a.once(faults.stall("firstDelta"), (request) => !isLarge(request));
+  const client = await connect();
+  const { response } = await client.start(LARGE).next("response.created");
+  client.send({ type: "response.steer", previous_response_id: response.id, input: [userMessage("More.")] });
+  expect(await summary(1)).toMatchObject({ outcome: "completed", askedModel: "large", model: "small" });
 });
 
 describe("under a budget in money", () => {

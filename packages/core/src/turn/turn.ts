@@ -98,7 +98,20 @@ export interface RoutedTurn extends Turn {
 
 export type TurnOptions = Pick<Turn, "request" | "client"> &
   Partial<
-    Pick<Turn, "id" | "call" | "via" | "dialect" | "connectionId" | "headers" | "lane" | "controls" | "flow" | "adopts">
+    Pick<
+      Turn,
+      | "id"
+      | "call"
+      | "via"
+      | "dialect"
+      | "connectionId"
+      | "headers"
+      | "lane"
+      | "controls"
+      | "flow"
+      | "adopts"
+      | "billing"
+    >
   >;
 
 export function newRequestId(): string {
@@ -131,7 +144,7 @@ export function createTurn(options: TurnOptions): Turn {
     continuation: undefined,
     owners: undefined,
     adopts,
-    billing: undefined,
+    billing: options.billing,
     forkOf: undefined,
     isNewFork: false,
     forkPolicies: [],

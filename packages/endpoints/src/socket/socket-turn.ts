@@ -1,4 +1,5 @@
 import {
+  type Billing,
   type Call,
   type Client,
   createTurn,
@@ -100,7 +101,7 @@ export class SocketTurn {
     this.#inFlight.release();
   }
 
-  #send(request: TurnRequest, adopts?: Steering): void {
+  #send(request: TurnRequest, adopts?: Steering, billing?: Billing): void {
     const { connections, call, client, headers, connectionId } = this.#socket;
     this.#controls = new ReplaySubject<TurnRequest>();
     // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
@@ -108,7 +109,18 @@ export class SocketTurn {
       filter((frame) => !PendingInputs.takes(frame) || !!this.#openInputs?.has(frame)),
     );
     const lane = this.lane.name;
-    const turn = createTurn({ call, request, client, headers, connectionId, via: "websocket", lane, controls, adopts });
+    const turn = createTurn({
+      call,
+      request,
+      client,
+      headers,
+      connectionId,
+      via: "websocket",
+      lane,
+      controls,
+      adopts,
+      billing,
+    });
     if (!adopts) {
       turn.record.delivery.uploadMs = this.#uploadMs;
       turn.record.delivery.queuedMs = Math.round(performance.now() - this.#receivedAt);
@@ -155,7 +167,9 @@ export class SocketTurn {
     this.#notices = notices;
     notices.add(() => {
       if (!hasSuccessor || this.#stopped) return this.#end(steering);
-      this.#send(turn.request.with({ previous_response_id: steering.responseId, input: steering.input }), steering);
+      const request = turn.request.with({ previous_response_id: steering.responseId, input: steering.input });
+      // It runs on the model that answered, which may be a fallback.
+      this.#send(request, steering, turn.record.allAttempts.findLast(({ ending }) => ending)?.billing);
     });
   }
 

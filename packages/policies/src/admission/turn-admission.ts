@@ -71,7 +71,9 @@ export class TurnAdmission implements WaitingTurn {
   #check(): Checked {
     const turn = this.#turn;
     const { currentClient, teams, reservations } = this.#context;
-    const client = currentClient(turn.client);
+    const current = currentClient(turn.client);
+    // A fork keeps the client that its policy gave it, whose accounts may have been narrowed.
+    const client = current && turn.forkOf !== undefined ? turn.client : current;
     if (client) turn.record.client = client;
     checkKey(client, turn);
     if (!generates(turn.call)) return { client, limits: [], obstacle: undefined };

@@ -42,7 +42,7 @@ export function fallBackToModel(rules: readonly ModelRule[]): Policy {
 function send(next: Handler, turn: Turn): Observable<TurnEvent> {
   return defer(() => next(turn)).pipe(
     tap(({ failure }) => {
-      if (failure && !turn.record.committed) throw failure;
+      if (failure && isAboutModel(failure) && !turn.record.committed) throw failure;
     }),
   );
 }
