@@ -3,6 +3,7 @@ import { JsonTree } from "@turnpike/core";
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const SPACE = 0x20;
+const TILDE = 0x7e;
 /** The letters of `\t`, `\n` and `\r`, the only control characters that JSON text can hold. */
 const ESCAPE_LETTERS: Readonly<Record<number, number>> = { 9: 0x74, 10: 0x6e, 13: 0x72 };
 
@@ -60,7 +61,8 @@ export class JsonWriter {
   }
 
   value(value: unknown): void {
-    if (typeof value !== "object" || value === null) this.syntax(JSON.stringify(value));
+    if (typeof value === "string") this.#string(value);
+    else if (typeof value !== "object" || value === null) this.syntax(JSON.stringify(value));
     else if (value instanceof JsonTree) this.#copy(value.raw);
     else if (value instanceof JoinedText) this.#joined(value);
     else if (value instanceof QuotedJson) this.#quoted(value.value.raw);
@@ -69,18 +71,27 @@ export class JsonWriter {
     else this.#object(value as Record<string, unknown>);
   }
 
-  /** Adds JSON text as it is. */
+  /** Adds a few ASCII characters, such as a bracket or a number. */
   syntax(text: string): void {
-    const buffer = this.#reserve(text.length * 3);
-    // Most of it is short and ASCII, which a loop writes faster than a call into Node does.
+    const buffer = this.#reserve(text.length);
+    for (let index = 0; index < text.length; index++) buffer[this.#length++] = text.charCodeAt(index);
+  }
+
+  /** Most are keys and types with nothing to escape, which a loop writes faster than a call into Node does. */
+  #string(text: string): void {
+    const buffer = this.#reserve(text.length + 2);
+    let at = this.#length;
+    buffer[at++] = QUOTE;
     for (let index = 0; index < text.length; index++) {
       const code = text.charCodeAt(index);
-      if (code > 0x7f || index === 64) {
-        this.#length += buffer.write(text.slice(index), this.#length);
+      if (code < SPACE || code > TILDE || code === QUOTE || code === BACKSLASH) {
+        this.#copy(Buffer.from(JSON.stringify(text)));
         return;
       }
-      buffer[this.#length++] = code;
+      buffer[at++] = code;
     }
+    buffer[at++] = QUOTE;
+    this.#length = at;
   }
 
   #array(elements: readonly unknown[]): void {
@@ -97,7 +108,7 @@ export class JsonWriter {
     for (const key of Object.keys(fields)) {
       if (fields[key] === undefined) continue;
       this.syntax(separator);
-      this.value(key);
+      this.#string(key);
       this.syntax(":");
       this.value(fields[key]);
       separator = ",";
@@ -108,8 +119,8 @@ export class JsonWriter {
   #joined({ parts }: JoinedText): void {
     this.syntax('"');
     for (const part of parts) {
-      if (typeof part === "string") this.syntax(JSON.stringify(part).slice(1, -1));
-      else this.#copy(part.raw.subarray(1, -1));
+      const json = typeof part === "string" ? Buffer.from(JSON.stringify(part)) : part.raw;
+      this.#copy(json.subarray(1, -1));
     }
     this.syntax('"');
   }

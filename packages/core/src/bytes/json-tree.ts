@@ -20,11 +20,16 @@ const START = 1;
 const END = 2;
 const NEXT_SIBLING = 3;
 const ROW_LENGTH = 4;
+const USUAL_BYTES_PER_VALUE = 50;
 
 /** Where each value of a document lies, noted while the scanner checks it. */
 class ValueTable implements ValueListener {
-  rows = new Int32Array(256 * ROW_LENGTH);
+  rows: Int32Array;
   #length = 0;
+
+  constructor(expectedValues: number) {
+    this.rows = new Int32Array(expectedValues * ROW_LENGTH);
+  }
 
   opened(start: number, keyStart: number): number {
     const row = this.#length;
@@ -62,7 +67,7 @@ export class JsonTree {
 
   /** @throws SyntaxError when the bytes are not one JSON object. */
   static scan(source: Buffer, maxDepth?: number, maxValues?: number): JsonTree {
-    const table = new ValueTable();
+    const table = new ValueTable(Math.min(16 + Math.ceil(source.length / USUAL_BYTES_PER_VALUE), 4096));
     const root = table.opened(source.indexOf(OPEN_OBJECT), 0);
     new Scanner(source, maxDepth, maxValues, table).members(() => {});
     table.closed(root, source.length);
@@ -92,6 +97,13 @@ export class JsonTree {
     return JSON.parse(this.#source.toString("utf8", this.#cell(START), this.#cell(END)));
   }
 
+  /** Whether it is this ASCII string, written without escapes. Nothing is decoded. */
+  spells(text: string): boolean {
+    const start = this.#cell(START);
+    const isAsLong = this.#source[start] === QUOTE && this.byteLength === text.length + 2;
+    return isAsLong && this.#matchLength(start + 1, text) === text.length;
+  }
+
   /** The elements of an array, or the values of an object. */
   *children(): Generator<JsonTree> {
     const end = this.#cell(NEXT_SIBLING);
@@ -113,10 +125,15 @@ export class JsonTree {
   #hasName(row: number, name: string): boolean {
     const source = this.#source;
     const start = (this.#rows[row + KEY_START] as number) + 1;
-    let same = 0;
-    while (same < name.length && source[start + same] === name.charCodeAt(same)) same++;
+    const same = this.#matchLength(start, name);
     if (source[start + same] === BACKSLASH) return new JsonTree(source, this.#rows, row).key === name;
     return same === name.length && source[start + same] === QUOTE;
+  }
+
+  #matchLength(start: number, text: string): number {
+    let same = 0;
+    while (same < text.length && this.#source[start + same] === text.charCodeAt(same)) same++;
+    return same;
   }
 
   #cell(column: number): number {

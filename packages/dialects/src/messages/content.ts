@@ -6,6 +6,8 @@ import { type Part, textPart } from "../request/items.js";
 const BILLING_BLOCK = Buffer.from('"x-anthropic-billing-header:');
 const NO_FILES = "Anthropic's Files API is not available here. Send the content itself.";
 
+export const CONTENT_TYPES = ["text", "image", "document", "search_result", "tool_reference"] as const;
+
 export function systemParts(content: Field | undefined): Part[] {
   if (!content) return [];
   const texts = content.isString ? [content] : Array.from(content.elements(), systemText);
@@ -29,7 +31,7 @@ export function contentParts(content: Field): Part[] {
 }
 
 export function partsOf(block: Field): Part[] {
-  switch (block.need("type").oneOf("text", "image", "document", "search_result", "tool_reference")) {
+  switch (block.need("type").oneOf(...CONTENT_TYPES)) {
     case "text":
       return [textPart(block.need("text").as("string"))];
     case "image":

@@ -2,7 +2,7 @@ import { QuotedJson } from "../json-writer.js";
 import type { Field } from "../request/field.js";
 import { assistantMessage, callOutput, type InputItem, inputMessage, outputText, textPart } from "../request/items.js";
 import type { CallNames } from "../request/names.js";
-import { contentParts, partsOf, systemParts } from "./content.js";
+import { CONTENT_TYPES, contentParts, partsOf, systemParts } from "./content.js";
 import { encryptedContentIn } from "./signature.js";
 
 /** What a hosted tool did. The gateway restores its own searches, and Claude's mean nothing to another model. */
@@ -33,7 +33,7 @@ function* userItems(content: Field, names: CallNames): Generator<InputItem> {
   if (content.isString) return yield* inputMessage("user", [textPart(content.tree)]);
   const others: Field[] = [];
   for (const block of content.elements()) {
-    if (block.need("type").name() === "tool_result") yield toolResult(block, names);
+    if (block.need("type").oneOf("tool_result", ...CONTENT_TYPES) === "tool_result") yield toolResult(block, names);
     else others.push(block);
   }
   yield* inputMessage("user", others.flatMap(partsOf));

@@ -70,6 +70,7 @@ export class Field {
   }
 
   oneOf<const Choice extends string>(...choices: Choice[]): Choice {
+    for (const choice of choices) if (this.tree.spells(choice)) return choice;
     const value = this.name() as Choice;
     if (choices.includes(value)) return value;
     throw this.invalid(`is ${JSON.stringify(value.slice(0, 64))}, and must be one of: ${choices.join(", ")}`);

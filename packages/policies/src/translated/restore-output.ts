@@ -1,29 +1,28 @@
-import { createHash, type Hash } from "node:crypto";
 import {
-  arrayOf,
-  elementsOf,
+  contentOf,
   hasInput,
   type Item,
-  inPieces,
   type Policy,
   RESPONSES,
+  socketKeyOf,
   TimeSlice,
   type Turn,
   type TurnEvent,
 } from "@turnpike/core";
-import { defer, mergeMap, tap } from "rxjs";
+import { defer, mergeMap, type Observable, tap } from "rxjs";
 import { mergeOutput, namesOf, rememberOutput } from "./merge-output.js";
-import { OutputIndex } from "./output-index.js";
+import { modelRuns } from "./model-runs.js";
+import { OutputIndex, type Replacement } from "./output-index.js";
+import { TranscriptDigest } from "./transcript-digest.js";
 
 /** No model writes more in one response, so more is not worth parsing. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
-const MODEL_TYPES = new Set(["reasoning", "function_call", "custom_tool_call"]);
-/** The built-in dialects write these keys first, so that a large item need not be read. */
-const OPENING = /^\{"type":"(?:message","role":"(\w+)"|(?!message")(\w+)")/;
+const OPEN = Buffer.from("[");
+const CLOSE = Buffer.from("]");
 
 interface Restored {
   readonly turn: Turn;
-  /** Of the client, the model and the client's whole input. */
+  /** Of the client's whole input, which is the transcript before this turn's output. */
   readonly digest: string;
 }
 
@@ -38,66 +37,64 @@ interface Restored {
 export function restoreOutput(index: OutputIndex = new OutputIndex()): Policy {
   return (next) => (turn) => {
     if (turn.dialect === RESPONSES || !hasInput(turn.call)) return next(turn);
-    return defer(() => restore(turn, index)).pipe(
-      mergeMap((restored) =>
-        next(restored.turn).pipe(tap((event) => event.kind === "terminal" && remember(event, restored, index))),
-      ),
-    );
+    const run = (restored: Restored): Observable<TurnEvent> =>
+      next(restored.turn).pipe(tap((event) => event.kind === "terminal" && remember(event, restored, index)));
+    return defer(() => restore(turn, index)).pipe(mergeMap(run));
   };
 }
 
+/** Digests are of what the client sent, so that losing one entry does not hide the later ones. */
 async function restore(turn: Turn, index: OutputIndex): Promise<Restored> {
-  const input = turn.request.rawInput();
-  const slice = TimeSlice.after(input?.length ?? 0);
-  // The digest is of what the client sent, so that losing one entry does not hide the later ones.
-  const transcript = createHash("sha256").update(JSON.stringify([turn.client.id, turn.request.model]));
-  const parts: Buffer[] = [];
-  let isChanged = false;
+  const input = contentOf(turn.request.rawInput());
+  const slice = TimeSlice.after(input.length);
+  const conversation = socketKeyOf(turn);
+  const earlier = index.checkpoint(conversation);
+  let transcript = new TranscriptDigest(turn, input, slice);
+  const resumes =
+    earlier && earlier.length < input.length && (await transcript.upTo(earlier.length)) === earlier.digest;
+  if (earlier && !resumes) transcript = new TranscriptDigest(turn, input, slice);
+  const replacements = resumes ? [...earlier.replacements] : [];
+  let length = resumes ? earlier.length : 0;
+
   if (slice.isOver) await slice.next();
-  for (const { items, isFromModel } of runsOf(input)) {
-    const restored = isFromModel ? restoreRun(items, digestSoFar(transcript), index) : undefined;
-    isChanged ||= restored !== undefined;
-    for (const item of restored ? [restored] : items) parts.push(item);
-    for (const piece of inPieces(items)) {
-      if (slice.isOver) await slice.next();
-      transcript.update(piece);
-    }
+  for (const run of modelRuns(input, length)) {
+    if (slice.isOver) await slice.next();
+    if (!run) continue;
+    // Less the comma, which the request that this run answered did not have.
+    const digestBefore = await transcript.upTo(Math.max(0, input.lastIndexOf(",", run.start)));
+    const items = restoreRun(input.subarray(run.start, run.end), digestBefore, index);
+    if (items) replacements.push({ ...run, items });
+    length = run.end;
   }
-  const digest = digestSoFar(transcript);
-  if (!isChanged) return { turn, digest };
-  const joined = Buffer.concat(arrayOf(parts));
+  if (length > 0 || earlier)
+    index.setCheckpoint(conversation, { length, digest: await transcript.upTo(length), replacements });
+  const digest = await transcript.upTo(input.length);
+  if (replacements.length === 0) return { turn, digest };
+  const joined = replaced(input, replacements);
   if (slice.isOver) await slice.next();
   return { turn: { ...turn, request: turn.request.withRaw("input", () => [joined]) }, digest };
 }
 
-/** Each stretch of the model's items as one run, and each other item as a run of its own. */
-function* runsOf(input: Buffer | undefined): Generator<{ items: Buffer[]; isFromModel: boolean }> {
-  let run: Buffer[] = [];
-  for (const item of elementsOf(input)) {
-    if (isFromModel(item)) {
-      run.push(item);
-      continue;
-    }
-    if (run.length > 0) yield { items: run, isFromModel: true };
-    run = [];
-    yield { items: [item], isFromModel: false };
-  }
-  if (run.length > 0) yield { items: run, isFromModel: true };
-}
-
-function isFromModel(item: Buffer): boolean {
-  const opening = OPENING.exec(item.toString("latin1", 0, 64));
-  const { role, type }: Item = opening ? { role: opening[1], type: opening[2] } : JSON.parse(String(item));
-  return role === "assistant" || MODEL_TYPES.has(type ?? "");
-}
-
 /** The items that stand for this run, with commas between them. */
-function restoreRun(run: readonly Buffer[], digestBefore: string, index: OutputIndex): Buffer | undefined {
-  if (run.reduce((sum, item) => sum + item.length, 0) > MAX_OUTPUT_BYTES) return undefined;
-  const resent = run.map((item): Item => JSON.parse(String(item)));
-  const output = index.get(`${digestBefore} ${namesOf(resent)[0]}`);
+function restoreRun(run: Buffer, digestBefore: string, index: OutputIndex): Buffer | undefined {
+  if (run.length > MAX_OUTPUT_BYTES) return undefined;
+  const resent: Item[] = JSON.parse(`[${run}]`);
+  const output = index.output(digestBefore, namesOf(resent)[0] as string);
   const merged = output && mergeOutput(output, resent);
-  return merged && Buffer.from(JSON.stringify(merged).slice(1, -1));
+  if (!merged) return undefined;
+  const json = JSON.stringify(merged).slice(1, -1);
+  // Not `Buffer.from`, whose small buffers would each keep a shared block alive.
+  return Buffer.alloc(Buffer.byteLength(json), json);
+}
+
+function replaced(input: Buffer, replacements: readonly Replacement[]): Buffer {
+  const pieces: Buffer[] = [OPEN];
+  let at = 0;
+  for (const { start, end, items } of replacements) {
+    pieces.push(input.subarray(at, start), items);
+    at = end;
+  }
+  return Buffer.concat([...pieces, input.subarray(at), CLOSE]);
 }
 
 function remember(terminal: TurnEvent, { turn, digest }: Restored, index: OutputIndex): void {
@@ -105,9 +102,5 @@ function remember(terminal: TurnEvent, { turn, digest }: Restored, index: Output
   if (!json || json.length > MAX_OUTPUT_BYTES) return;
   const format = turn.request.object("text")?.object("format")?.get("type") ?? "text";
   const output = rememberOutput(json, format !== "text");
-  if (output) for (const name of namesOf(output.items, output.textDigest)) index.set(`${digest} ${name}`, output);
-}
-
-function digestSoFar(transcript: Hash): string {
-  return transcript.copy().digest("base64url");
+  if (output) for (const name of namesOf(output.items, output.textDigest)) index.addOutput(digest, name, output);
 }
