@@ -194,7 +194,7 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
       gateway.pool.setPaused("a", true);
       await (await session("elsewhere")).turn(HI);
       gateway.pool.setPaused("a", false);
-      vi.setSystemTime(Date.now() + 1001);
+      vi.advanceTimersByTime(1001);
       await client.turn(HI);
       expect(legsOf(mock)).toEqual(["a sse", "a sse", "b websocket", "a websocket"]);
     });
