@@ -1,7 +1,7 @@
 import { generates, type Policy, type RoutedTurn, relay, type TurnFailure } from "@turnpike/core";
 import { Observable } from "rxjs";
 import { ALWAYS_FREE, BAD_REQUESTS, TOO_MUCH_FOR_ACCOUNT } from "./faults.js";
-import { type Send, type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
+import { limitedModel, type Send, type SimAccount, type SimTurn, TIMEOUTS, type World } from "./world.js";
 
 /** The retries that the shared budget starts with. */
 const RETRY_BURST = 20;
@@ -127,6 +127,7 @@ export class CompletionCheck {
   /** A fault that passes, or that a repair or the other transport gets round, does not put an account out. */
   #isOut(account: SimAccount, turn: SimTurn): boolean {
     if (!isEligible(account, turn) || account.outUntil > this.#world.clock.now) return true;
+    if ((account.outUntilByModel.get(limitedModel(turn)) ?? 0) > this.#world.clock.now) return true;
     if ((this.#mayBeForgotten(turn) || !generates(turn.call)) && account.id !== turn.parent?.accountId) return true;
     return turn.sends.some(({ account: tried, fault }, index) => {
       const wasNeedless = turn.sends[index - 1]?.fault === "deflateRefused";

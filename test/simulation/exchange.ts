@@ -11,7 +11,7 @@ import {
 import type { Subscriber } from "rxjs";
 import { type Fault, SIGNALS, type Signal, TOO_MUCH_FOR_ACCOUNT } from "./faults.js";
 import { answerTo, type Body, type Upstream } from "./upstream.js";
-import { type Send, type SimItem, type SimTurn, USAGE, type World } from "./world.js";
+import { limitedModel, type Send, type SimItem, type SimTurn, USAGE, type World } from "./world.js";
 
 export interface Connection {
   readonly isSocket: boolean;
@@ -180,7 +180,8 @@ export class Exchange {
     const { world, send, connection, subscriber } = this.#parts;
     const { account, fault } = send;
     const until = outMs > 10_000 ? "outUntil" : "limitedUntil";
-    if (outMs > 0) account[until] = Math.max(account[until], world.clock.now + outMs);
+    if (fault === "longLimit") account.outUntilByModel.set(limitedModel(this.#turn), world.clock.now + outMs);
+    else if (outMs > 0) account[until] = Math.max(account[until], world.clock.now + outMs);
     if (fault === "rejectedReasoning") this.#turn.session.hadReasoningRejected = true;
 
     const error = { code, message };

@@ -91,6 +91,9 @@ const passesErrorsOn = (policy) => (next) => (turn) => {
   );
   return gated(turn).pipe(catchError((error) => (ending?.kind === "terminal" ? [ending] : throwError(() => error))));
 };
+const widensLimits = catchError((failure) => {
+  throw failure.retryAfterMs > 10_000 ? failure.with({ reason: "spent" }) : failure;
+});
 const neverCancels = (events) =>
   new Observable((subscriber) => void events.pipe(tap(subscriber)).subscribe({ error() {} }));
 
@@ -102,6 +105,7 @@ describe("the simulation", () => {
       3,
       changingTurn((turn) => ({ ...turn, failover: undefined })),
     ],
+    ["selectAccount", "applies one model's rate limit to the whole account", 3, inside(widensLimits)],
     ["selectAccount", "does not pass a cancellation on", 5, inside(neverCancels)],
     ["negotiateDeflate", "never redials", 3, () => (next) => (turn) => next({ ...turn, offersDeflate: true })],
     ["recoverFirstFrame", "never tries again", 3, leftOut],

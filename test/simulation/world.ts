@@ -31,6 +31,8 @@ export interface SimAccount {
   /** Until when the upstream has asked that it be left alone: for a moment, or for longer than a turn waits. */
   limitedUntil: number;
   outUntil: number;
+  /** A long rate limit is on one model alone. */
+  readonly outUntilByModel: Map<string, number>;
 }
 
 /** One subscription to a transport. */
@@ -106,6 +108,7 @@ export class World {
       inFlight: 0,
       limitedUntil: 0,
       outUntil: 0,
+      outUntilByModel: new Map(),
     }));
   }
 
@@ -122,4 +125,9 @@ export class World {
     const sends = turn?.sends.map(({ account, fault }) => `${account.id}:${fault ?? "ok"}`).join(" ");
     this.violation ??= `Promise ${promise} is broken: ${how}.${turn ? ` Turn ${turn.id}, sends [${sends}].` : ""}`;
   }
+}
+
+/** What a rate limit on this turn is a limit of. */
+export function limitedModel({ call, session }: SimTurn): string {
+  return call.responseId === undefined ? session.model : call.kind;
 }
