@@ -23,6 +23,8 @@ export interface CodexOptions {
   env: Record<string, string>;
   /** Default: Codex's own. */
   model?: string;
+  /** Default: an empty folder. */
+  cwd?: string;
 }
 
 export interface CodexRun {
@@ -50,12 +52,12 @@ export function codexConfig(baseUrl: string, apiKey: string, provider: Json = {}
   };
 }
 
-/** Runs one `codex exec` with an empty home and an empty working folder. Rejects if its turn fails. */
-export async function runCodex({ config, env, model }: CodexOptions): Promise<CodexRun> {
+/** Runs one `codex exec` with an empty home. Rejects if its turn fails. */
+export async function runCodex({ config, env, model, cwd = scratchDir() }: CodexOptions): Promise<CodexRun> {
   if (!/^model_provider = /m.test(config) || !config.includes('base_url = "http://127.0.0.1:')) {
     throw new Error(`Codex must be pointed at 127.0.0.1, but its config is:\n${config}`);
   }
-  const [cwd, CODEX_HOME] = [scratchDir(), scratchDir({ "config.toml": config })];
+  const CODEX_HOME = scratchDir({ "config.toml": config });
   const args = [CODEX, "exec", "--json", "--skip-git-repo-check", "--sandbox", "workspace-write"];
   args.push(
     ...NO_SIDE_TRAFFIC.flatMap((setting) => ["--config", setting]),
@@ -69,12 +71,17 @@ export async function runCodex({ config, env, model }: CodexOptions): Promise<Co
     .split("\n")
     .map((line) => JSON.parse(line));
   const reports = events.map((event) => event.item ?? event);
-  const log = join(cwd, STEP_LOG);
   return {
     text: reports.findLast((report) => report.type === "agent_message")?.text,
     complaints: reports.filter((report) => report.type === "error").map((report) => report.message),
-    stepsRun: existsSync(log) ? readFileSync(log, "utf8").trim().split("\n").map(Number) : [],
+    stepsRun: stepsRunIn(cwd),
   };
+}
+
+/** One entry for each command of `runsCommands` that really ran in this folder. */
+export function stepsRunIn(cwd: string): number[] {
+  const log = join(cwd, STEP_LOG);
+  return existsSync(log) ? readFileSync(log, "utf8").trim().split("\n").map(Number) : [];
 }
 
 /** How many tool results the model sees. */
