@@ -34,6 +34,9 @@ export function parseYaml(text: string, file: string): ParsedYaml {
   if (text.includes("\0")) throw refuse("is saved as UTF-16, or is not text. Save it as UTF-8.");
 
   const lines = text.split(/\r\n?|\n/);
+  const commentLine = file.endsWith(".json") ? lines.findIndex(hasSlashComment) + 1 : 0;
+  if (commentLine)
+    throw refuse("has a comment, which JSON does not allow. Remove it, or use a YAML file.", commentLine);
   const document = parseDocument(lines.join("\n"), { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
@@ -67,6 +70,12 @@ export function parseYaml(text: string, file: string): ParsedYaml {
   } catch {
     throw refuse('has an alias that cannot be resolved. Put quotes around a value that starts with "*".');
   }
+}
+
+/** YAML would read it as text, and the error that followed would be about something else. */
+function hasSlashComment(line: string): boolean {
+  const outsideStrings = line.replace(/"(?:[^"\\]|\\.)*"/g, "");
+  return /^(?:[^#]*[\s,{}[\]])?\/[/*]/.test(outsideStrings);
 }
 
 /** As numbers, the id `007`, the model `5.10` and a long numeric key would change. A plug-in's options keep their types. */
