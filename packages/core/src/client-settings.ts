@@ -1,4 +1,4 @@
-/** That model's limit on input. */
+/** The limit on input of the model that `turnpike init` maps Claude's names to. */
 const CONTEXT_TOKENS = 272_000;
 
 /** What to give one kind of client, so that it calls the gateway. */
