@@ -95,6 +95,48 @@ describe.each(DIALECTS.flatMap((dialect) => ["sse", "websocket"].map((upstream) 
   },
 );
 
+describe("an upstream that refuses what the translation asked for", () => {
+  const NO_ENCRYPTION = {
+    status: 400,
+    param: "include",
+    message: "Encrypted content is not supported with this model.",
+  };
+  const NO_SUMMARY = {
+    status: 400,
+    code: "unsupported_value",
+    param: "reasoning.summary",
+    message: "Your organization must be verified to generate reasoning summaries.",
+  };
+
+  it.each([
+    [CHAT, NO_ENCRYPTION, ({ body }) => body.include, {}],
+    [
+      MESSAGES,
+      NO_SUMMARY,
+      ({ body }) => body.reasoning.summary,
+      { thinking: { type: "enabled", budget_tokens: 2000 } },
+    ],
+  ])("serves the turn without it, and is not asked again (%#)", async (dialect, error, asks, body) => {
+    const gateway = await start();
+    gateway.a.always(faults.error(error), (request) => asks(request) !== undefined);
+    for (const stream of [true, false])
+      expect(dialect.textOf(await dialect.ask(gateway, body, stream))).toBe("Hello from a.");
+    expect(gateway.a.requests.map(({ outcome }) => outcome)).toEqual(["failed", "completed", "completed"]);
+    expect(gateway.a.requests[2].body.reasoning).toEqual(dialect === CHAT ? undefined : { effort: "medium" });
+  });
+
+  it("still refuses a Responses client, which asked for it itself", async () => {
+    const { a, connect } = await start();
+    a.always(faults.error(NO_ENCRYPTION), ({ body }) => body.include !== undefined);
+    expect((await (await connect()).turn({ input: "Hi.", include: ["reasoning.encrypted_content"] })).status).toBe(400);
+  });
+
+  it.each(DIALECTS)("serves a $name stream though the account may not stream", async (dialect) => {
+    const gateway = await start({ accounts: [{ id: "a", mock: { streaming: false } }] });
+    expect(dialect.textOf(await dialect.ask(gateway, {}, true))).toBe("Hello from a.");
+  });
+});
+
 describe("a Messages client's errors", () => {
   const failureOf = async (response) => [response.status, (await response.json()).error.type];
 

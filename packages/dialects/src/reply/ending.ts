@@ -28,7 +28,7 @@ export function estimatedUsage(requestBytes: number, textBytes: number): Usage {
   return { input, cacheRead: 0, cacheWrite: 0, output, reasoning: 0 };
 }
 
-/** The object that a call's arguments spell, if they do. */
+/** Whether a call's arguments are one whole JSON object. */
 export function isJsonObject(text: string): boolean {
   try {
     return text.trimStart().startsWith("{") && JSON.parse(text) !== undefined;

@@ -1,4 +1,5 @@
 import type { RoutedTurn, TurnFailure } from "@turnpike/core";
+import { refusedExtraOf, withoutExtra } from "../translated/refused-extras.js";
 
 /** Fields that cannot change the answer. No other is removed because an upstream refused it. */
 const DISPENSABLE: ReadonlySet<string> = new Set([
@@ -22,7 +23,7 @@ const NEUTRAL_INSTRUCTIONS = "Follow the messages in the input.";
 export function refusedFieldOf({ blame, reason, param, message }: TurnFailure): string | undefined {
   if (blame !== "client") return undefined;
   if (reason === "rejected_field" || param === "stream") return param;
-  return /^instructions (are|is) required/i.test(message) ? "instructions" : undefined;
+  return /^instructions (are|is) required/i.test(message) ? "instructions" : refusedExtraOf(message);
 }
 
 /** The turn as an account that refuses `field` takes it, if that leaves the answer the same. Else the turn itself. */
@@ -35,7 +36,8 @@ export function adaptField(turn: RoutedTurn, field: string): RoutedTurn {
   if (field === "instructions" && !request.get(field)) {
     return { ...turn, request: request.with({ instructions: NEUTRAL_INSTRUCTIONS }) };
   }
-  if (!DISPENSABLE.has(field) || !request.has(field)) return turn;
+  const without = DISPENSABLE.has(field) ? request.with({ [field]: undefined }) : withoutExtra(turn, field);
+  if (without === request) return turn;
   const removedFields = [...(turn.removedFields ?? []), field];
-  return { ...turn, request: request.with({ [field]: undefined }), removedFields };
+  return { ...turn, request: without, removedFields };
 }

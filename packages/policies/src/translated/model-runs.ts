@@ -13,7 +13,8 @@ export interface Run {
 
 /**
  * Finds each stretch of the model's items in `input`, the content of a list, from the end of an item at `from`.
- * It yields `undefined` for every other item, so that its caller can pause.
+ * It yields `undefined` for every other item, so that its caller can pause. A run at the very end is left out: it is no
+ * finished step, and the next request may add to it.
  */
 export function* modelRuns(input: Buffer, from: number): Generator<Run | undefined> {
   const first = from === 0 ? 0 : input.indexOf(COMMA, from) + 1 || input.length;
@@ -26,7 +27,6 @@ export function* modelRuns(input: Buffer, from: number): Generator<Run | undefin
       run = undefined;
     }
   }
-  // A run at the very end is left out: it is no finished step, and the next request may add to it.
 }
 
 function isFromModel(item: Buffer): boolean {
