@@ -73,7 +73,8 @@ export class CompletionCheck {
             !this.#hasLackedModel(other, turn);
           // A hedge and a fallback each make a round of their own.
           const hasOneLine = !this.#world.schedule.hedgeAfterMs;
-          if (hasOneLine && isFirstRound && this.#world.accounts.some(isFree)) this.#owedAnother.add(turn);
+          const mayWait = turn.sends.at(-1)?.fault === "briefLimit" && this.#mayBeTiedToAccount(turn);
+          if (hasOneLine && !mayWait && isFirstRound && this.#world.accounts.some(isFree)) this.#owedAnother.add(turn);
           subscriber.error(failure);
         },
       });
@@ -128,6 +129,7 @@ export class CompletionCheck {
   #isOut(account: SimAccount, turn: SimTurn): boolean {
     if (!isEligible(account, turn) || account.outUntil > this.#world.clock.now) return true;
     if ((account.outUntilByModel.get(limitedModel(turn)) ?? 0) > this.#world.clock.now) return true;
+    if (this.#world.lacksFile(account, turn)) return true;
     if ((this.#mayBeForgotten(turn) || !generates(turn.call)) && account.id !== turn.parent?.accountId) return true;
     return turn.sends.some(({ account: tried, fault }, index) => {
       const wasNeedless = turn.sends[index - 1]?.fault === "deflateRefused";
@@ -139,6 +141,13 @@ export class CompletionCheck {
           (fault === "httpRefused" && !wasNeedless))
       );
     });
+  }
+
+  /** Once an account has refused a session's items, the session waits out the brief limits of the one that took them. */
+  #mayBeTiedToAccount({ session }: SimTurn): boolean {
+    return [...this.#world.turns.values()].some(
+      (other) => other.session.client === session.client && other.session.hadReasoningRejected,
+    );
   }
 
   /** Such an account is asked again only when no other is worth waiting for. */

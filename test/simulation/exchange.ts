@@ -35,6 +35,7 @@ export interface ExchangeParts {
 
 const PHASES: readonly Phase[] = ["connect", "handshake", "upload"];
 const FIRST_EVENT = PHASES.length;
+const UNKNOWN_FILE: Fault = { kind: "unknownFile", at: FIRST_EVENT, asResponse: false };
 
 /** Plays one send step by step, from connecting to the terminal event, with its fault in place of one step. */
 export class Exchange {
@@ -84,7 +85,8 @@ export class Exchange {
     const { turn, send, connection, subscriber } = this.#parts;
     const event = this.#events[step - FIRST_EVENT];
     const isLast = step >= FIRST_EVENT && !event;
-    const fault = this.#fault;
+    const lacksFile = step === FIRST_EVENT && this.#parts.world.lacksFile(send.account, this.#turn);
+    const fault = lacksFile ? UNKNOWN_FILE : this.#fault;
     if (fault && (step >= fault.at || isLast) && this.#canStrike(fault, step)) this.#strike(fault, step);
     else if (step === 1) this.#shakeHands();
     else if (isLast && !turn.call.streams) this.#reply();
@@ -154,6 +156,7 @@ export class Exchange {
         !TOO_MUCH_FOR_ACCOUNT.includes(kind) &&
         ![400, 424].includes(SIGNALS[kind as "spent"].status)
       );
+    if (kind === "unknownFile") return this.#parts.world.lacksFile(this.#parts.send.account, this.#turn);
     if (kind === "socketAged") return connection.isSocket;
     if (kind === "lostParent") return body.previous_response_id !== undefined;
     return kind !== "rejectedReasoning" || this.#context.some(({ type }) => type === "reasoning");

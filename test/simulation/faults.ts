@@ -26,6 +26,7 @@ export const SIGNALS = {
   toolServerDown: { status: 424, code: "http_error" },
   overLimit: { status: 429, code: "rate_limit_exceeded", message: "Request too large for the model." },
   noCapacity: { status: 429, code: "resource_unavailable" },
+  unknownFile: { status: 404, message: "Files [file-1] were not found" },
 } satisfies Record<string, Signal>;
 
 /** Ways in which a connection fails. A stream that is `cut` ends cleanly, without a terminal event. */
@@ -44,7 +45,7 @@ export interface Fault {
 /** No account would answer otherwise. */
 export const BAD_REQUESTS: readonly unknown[] = ["badRequest", "toolServerDown"];
 /** One account cannot serve this request, and still serves others. */
-export const TOO_MUCH_FOR_ACCOUNT: readonly unknown[] = ["overLimit", "noCapacity"];
+export const TOO_MUCH_FOR_ACCOUNT: readonly unknown[] = ["overLimit", "noCapacity", "unknownFile"];
 
 /** Refusals about the account, which use up none of a turn's sends. */
 export const ALWAYS_FREE: readonly unknown[] = [

@@ -67,6 +67,8 @@ const session = record({
   /** Sessions share names, within and across clients. */
   name: oneOf(undefined, "one", "two"),
   model: oneOf("small", "small", "large"),
+  /** Its requests name a file that only this account has. */
+  fileOn: sometimes(fc.nat(2), 5),
   startMs: delayMs,
   turns: fc.array(turn, { minLength: 1, maxLength: 4 }),
 });

@@ -42,6 +42,7 @@ export class Session {
     const body = {
       model: session.model,
       input: parent ? [added] : context,
+      tools: session.fileOn === undefined ? undefined : [{ file_ids: [`file-${this.#name}`] }],
       previous_response_id: parent?.id,
       store: session.store ? undefined : false,
       generate: plan.move === "prewarm" && call === CREATE ? false : undefined,

@@ -115,6 +115,12 @@ describe("the simulation", () => {
     ["expandHistory", "passes follow-ups on as they came", 4, () => (next) => (turn) => next(vouchedFor(turn))],
     ["ownStoredResponses", "lets any client call any account", 4, changingTurn(asIfAboutNothing)],
     ["admit", "ignores budgets", 5, leftOut],
+    [
+      "classifyEvent",
+      "takes a file on another account for the client's mistake",
+      3,
+      misreads(404, "client", "refused"),
+    ],
     ["isEmptyItem", "takes an empty item for output", 6, () => false],
     ["classifyEvent", "blames the upstream for an unknown 4xx", 6, misreads(424, "upstream", "server_error")],
     [

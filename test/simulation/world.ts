@@ -1,4 +1,4 @@
-import { type Call, DEFAULT_TIMEOUTS, type Timeouts, type TurnSummary } from "@turnpike/core";
+import { type Call, DEFAULT_TIMEOUTS, generates, type Timeouts, type TurnSummary } from "@turnpike/core";
 import { Clock } from "./clock.js";
 import type { FaultKind } from "./faults.js";
 import type { AccountPlan, Schedule, SessionPlan, TurnPlan } from "./schedule.js";
@@ -118,6 +118,10 @@ export class World {
 
   account({ id }: { readonly id: string }): SimAccount {
     return this.accounts.find((account) => account.id === id) as SimAccount;
+  }
+
+  lacksFile(account: SimAccount, { session: { fileOn }, call }: SimTurn): boolean {
+    return fileOn !== undefined && generates(call) && account !== this.accounts[fileOn % this.accounts.length];
   }
 
   /** It only takes note, since the pipeline would catch an exception and might recover from it. */

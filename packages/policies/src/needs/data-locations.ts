@@ -25,12 +25,13 @@ export class DataLocations {
   /** Learns from a turn that `accountId` has answered. */
   note(turn: Turn, ids: readonly string[], accountId: string): void {
     for (const id of ids) this.#set(keyOf(turn, id), accountId);
-    // Encrypted items are often portable, so a session is tied to an account only once another has refused it.
+    // Encrypted items are often portable, so a session is tied to an account only once another has refused it,
+    // and no id explains why.
     const wasRefusedElsewhere = turn.record.attempts.some(
       ({ accountId: tried, failure }) => tried !== accountId && failure !== undefined && lacksData(failure),
     );
     const session = sessionOf(turn);
-    if (wasRefusedElsewhere) this.#set(session, accountId);
+    if (wasRefusedElsewhere && ids.length === 0) this.#set(session, accountId);
     else if ((this.#accountIds.get(session) ?? accountId) !== accountId) this.#accountIds.delete(session);
   }
 
