@@ -37,7 +37,7 @@ interface Rule {
   when?: (subject: never) => boolean;
 }
 
-/** An account's rules. Counted rules take turns, in the order given; standing rules all apply, after the counted one. */
+/** An account's rules. Counted rules take turns, in the order given; rules without a count all apply, after the counted one. */
 export class FaultScript {
   readonly #rules = new Set<Rule>();
 
@@ -54,17 +54,17 @@ export class FaultScript {
   take(target: RequestFault["target"], subject: RequestRecord): RequestFault[];
   take(target: Fault["target"], subject: HandshakeRecord | RequestRecord): Fault[] {
     let counted: Fault[] = [];
-    const standing: Fault[] = [];
+    const lasting: Fault[] = [];
     for (const rule of this.#rules) {
-      const stands = rule.timesLeft === Infinity;
-      if (!stands && counted.length > 0) continue;
+      const lasts = rule.timesLeft === Infinity;
+      if (!lasts && counted.length > 0) continue;
       const faults = faultsOf(rule.plan, target, subject);
       if (faults.length === 0 || (rule.when && !rule.when(subject as never))) continue;
-      if (stands) standing.push(...faults);
+      if (lasts) lasting.push(...faults);
       else counted = faults;
       if (--rule.timesLeft === 0) this.#rules.delete(rule);
     }
-    return [...counted, ...standing];
+    return [...counted, ...lasting];
   }
 }
 
