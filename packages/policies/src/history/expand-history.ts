@@ -95,8 +95,9 @@ class TurnWithHistory {
       next: (event) => {
         if (event.kind !== "terminal") return subscriber.next(event);
         saving = rememberAnswer(event, continuation, history, this.#memory);
-        if (saving) saving.then(() => this.#end(event));
-        else this.#end(event);
+        const end = (): void => this.#end(event);
+        if (saving) saving.then(end, end);
+        else end();
       },
       complete: () => saving || subscriber.complete(),
       error: (failure) => {

@@ -35,7 +35,7 @@ export class TurnContinuation implements Continuation {
   /** The turn as its client sent it. */
   readonly turn: Turn;
   readonly parent: Parent | undefined;
-  /** Whether the upstream was last given some other input than the client's. */
+  /** Whether an upstream was given some other input than the client's. */
   wasRewritten = false;
   readonly #history: History;
   readonly #lacksContext: boolean;
@@ -79,8 +79,7 @@ export class TurnContinuation implements Continuation {
   requestFor(request: TurnRequest, peer: Peer): TurnRequest {
     const { parent } = this;
     if (parent && this.#lacksContext) return this.#knows(peer, parent) ? request : this.#whole(request);
-    this.wasRewritten = !request.sharesField(this.request, "input") || request.previousResponseId !== undefined;
-    if (this.wasRewritten) return this.#whole(request);
+    if (this.#noteRewrite(request)) return this.#whole(request);
     if (parent) {
       if (!this.#knows(peer, parent)) return this.#whole(request);
       return request.withFieldsOf(this.turn.request, ["input", "previous_response_id"]);
@@ -99,7 +98,7 @@ export class TurnContinuation implements Continuation {
       accountId: this.accountId,
       isPinned: () => this.isPinned(),
       requestFor: (request) => {
-        this.wasRewritten = !request.sharesField(this.request, "input");
+        this.#noteRewrite(request);
         return this.#whole(request);
       },
       inFull: () => undefined,
@@ -113,6 +112,12 @@ export class TurnContinuation implements Continuation {
     const last = this.#history.lastResent(socketKeyOf(this.turn));
     this.#recognition = { settings, extension: last && findExtension(last, settings, this.input) };
     return this.#recognition;
+  }
+
+  #noteRewrite(request: TurnRequest): boolean {
+    const isRewritten = !request.sharesField(this.request, "input") || request.previousResponseId !== undefined;
+    this.wasRewritten ||= isRewritten;
+    return isRewritten;
   }
 
   #whole(request: TurnRequest): TurnRequest {

@@ -45,7 +45,7 @@ export class EncryptedHistory implements HistoryStore {
       const earlier = lacksParent && hasRoom() ? ancestors() : undefined;
       if (earlier) await this.#write(clientId, [...earlier, record]);
     };
-    return this.#waitBriefly(saveAll());
+    return this.#waitBriefly(this.#attempt(saveAll));
   }
 
   async findChain(clientId: string, responseId: string): Promise<FoundRecords | undefined> {

@@ -127,7 +127,8 @@ export class SqliteRecords implements RecordTable {
   }
 
   async #entries(sql: string, names: readonly string[]): Promise<Entry[]> {
-    await this.sweep();
+    // So that nothing past its retention is found. A file that cannot be written can still be read.
+    await this.sweep().catch(() => {});
     return this.#use(() => JSON.parse(this.#value(sql, JSON.stringify(names))));
   }
 
