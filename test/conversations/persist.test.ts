@@ -134,6 +134,20 @@ describe("the history store", () => {
     expect([(await say(third, "four")).error.code, mock.requests.length]).toEqual([NOT_FOUND, 3]);
   });
 
+  it.each([
+    [false, NOT_FOUND, ["one"]],
+    [true, undefined, ["one", "two"]],
+  ])(
+    "falls back on the account when an evicted conversation is not there, with store: %s",
+    async (store, code, seen) => {
+      const { say, mock, stateDir } = await startPersisting({ limits: { maxHistory: 1 } });
+      const first = await say(undefined, "one", store);
+      openFile(stateDir).exec("DELETE FROM records");
+      mock.killSockets();
+      expect([(await say(first, "two", store)).error?.code, questionsSeen(mock)]).toEqual([code, seen]);
+    },
+  );
+
   it.each([true, false])("erases a deleted response, with store: %s", async (store) => {
     const before = await startPersisting();
     const first = await before.say(undefined, "one", store);

@@ -18,6 +18,9 @@ export interface Continuation {
    * @throws TurnFailure when the peer lacks the parent and the history is not complete.
    */
   requestFor(request: TurnRequest, peer: Peer): TurnRequest;
-  /** A continuation that always sends everything, unless the history is not complete. */
+  /**
+   * A continuation that always sends everything, unless the history is not complete. If the history is in the store
+   * alone, its `requestFor` throws, and `expandHistory` loads the history and sends the turn again.
+   */
   inFull(): Continuation | undefined;
 }
