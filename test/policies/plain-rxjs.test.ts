@@ -13,8 +13,21 @@ import {
   timeout,
   timer,
 } from "rxjs";
-import { forkTurn, narrowAccounts, TurnEvent } from "turnpike";
-import { errors, faults, PAIRS, textOf, userMessage, waitFor } from "turnpike/testkit";
+import { forkTurn, narrowAccounts, TurnEvent, TurnFailure } from "turnpike";
+import {
+  errors,
+  fakeUpstream,
+  faults,
+  PAIRS,
+  testPipeline,
+  textOf,
+  textResponse,
+  turnFor,
+  userMessage,
+  waitFor,
+  watch,
+  withVirtualTime,
+} from "turnpike/testkit";
 import { describe, expect, it } from "vitest";
 import { CLIENT_KEY, startGateway } from "../support/index.js";
 import { accountsOf, PAIR_TITLE } from "../support/pairs.js";
@@ -183,3 +196,19 @@ describe("under a budget in money", () => {
     ]);
   });
 });
+
+it.each([
+  ["catchError, with one account", { policies: [orSmall], accounts: ["a"] }],
+  ["catchError, with two accounts", { policies: [orSmall] }],
+  ["the config's models", { models: [{ match: "large", fallback: ["small"] }] }],
+])("falls back from an overloaded model within two seconds by %s", (_, options) =>
+  withVirtualTime(async (time) => {
+    const busy = new TurnFailure({ blame: "upstream", phase: "response", reason: "overloaded", message: "Busy." });
+    const upstream = fakeUpstream(({ request }) => (request.model === "large" ? busy : textResponse("Hello.")));
+    const pipeline = testPipeline({ upstream: upstream.handler, ...options });
+    watch(pipeline.handler(turnFor(LARGE)));
+    await time.advance(2000);
+    expect(pipeline.summaries).toMatchObject([{ outcome: "completed", model: "small" }]);
+    await pipeline.close();
+  }),
+);
