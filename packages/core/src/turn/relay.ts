@@ -42,6 +42,7 @@ export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<Tu
     }
   };
   const next: Reader = (event) => {
+    if (inner.closed) return;
     try {
       if (wantsDeltas) read(event);
       else if (event.type === repeatedType) outerReader ? outerReader(event) : subscriber.next(event);
@@ -56,11 +57,12 @@ export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<Tu
   // `subscribe` gives its subscription back too late for a handler that ends at once. This way has it from the start.
   new Observable<TurnEvent>((own) => {
     inner = own;
+    // Given as an observer's `next`, it would be three calls further from each event.
+    inner.next = next;
     inner[DELTA_READER] = wantsDeltas ? next : (outerReader ?? next);
     subscriber.add(inner);
     handler(turn).subscribe(inner);
   }).subscribe({
-    next,
     error: (error) => end(() => (hooks.error ? hooks.error(asFailure(error)) : subscriber.error(error))),
     complete: () => end(hooks.complete ?? (() => subscriber.complete())),
   });
