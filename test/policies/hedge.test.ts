@@ -1,4 +1,4 @@
-import { ReplaySubject } from "rxjs";
+import { mergeMap, ReplaySubject, timer } from "rxjs";
 import { hedge, refusal, TurnFailure, TurnRequest } from "turnpike";
 import {
   collect,
@@ -155,6 +155,23 @@ describe("hedge", () => {
       const turn = await start({}, { client: { id: "test", accounts: ["a"] } });
       await time.advance(5 * AFTER_MS);
       expect([accounts(), turn.state]).toEqual(["a", "running"]);
+    }));
+
+  it("keeps the 99th percentile under afterMs and two usual waits when one attempt in twenty stalls", () =>
+    withVirtualTime(async (time) => {
+      const USUAL_MS = 200;
+      const answer = textResponse("hello");
+      let attempts = 0;
+      const upstream = () => timer(++attempts % 20 === 0 ? 30_000 : USUAL_MS).pipe(mergeMap(() => answer));
+      const pipeline = testPipeline({ upstream, policies: [hedge({ afterMs: AFTER_MS })] });
+      for (let turn = 0; turn < 200; turn++) {
+        watch(pipeline.handler(turnFor({ input: `Turn ${turn}.`, store: false })));
+        await time.advance(100);
+      }
+      await time.advance(30_000);
+      const waits = pipeline.summaries.map(({ firstOutputMs }) => firstOutputMs).sort((a, b) => a - b);
+      expect([waits.length, waits[100], waits[197]]).toEqual([200, USUAL_MS, AFTER_MS + USUAL_MS]);
+      await pipeline.close();
     }));
 
   it("refuses a delay that is no time", () => {
