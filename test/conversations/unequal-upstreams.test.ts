@@ -18,6 +18,14 @@ describe.each(PAIRS)(`an item_reference: ${PAIR_TITLE}`, (pair) => {
     expect([second.error, transcript(mock.requests.at(-1).context)]).toEqual([undefined, WHOLE]);
   });
 
+  it("is put in when it is an id alone", async () => {
+    const { mock, connect } = await startGateway({ pair, accounts: [{ id: "a", kind: "codex" }] });
+    const client = await connect();
+    const { output } = await client.turn({ input: [userMessage("one")] });
+    await client.turn({ input: [userMessage("one"), { id: output[0].id }, userMessage("two")] });
+    expect(transcript(mock.requests.at(-1).context)).toEqual(WHOLE);
+  });
+
   it("is put in for another account after a rate limit", async () => {
     const { a, mock, connect } = await startGateway({ pair, accounts: ["a", "b"] });
     const client = await connect();

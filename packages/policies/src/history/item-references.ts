@@ -4,6 +4,9 @@ import { type RememberedResponse, within } from "./remembered-response.js";
 import type { TurnMemory } from "./turn-memory.js";
 
 const ITEM_REFERENCE = Buffer.from("item_reference");
+/** The API lets a reference leave its `type` out. Only a short input is searched for that, since the search is slower. */
+const ID_ALONE = /\{\s*"id"\s*:\s*"[^"]+"\s*\}/;
+const MAX_SHORT_INPUT_BYTES = 32 * 1024;
 /** No reference is longer, so a longer item is not looked at. */
 const MAX_REFERENCE_BYTES = 512;
 
@@ -23,10 +26,12 @@ export function indexItems(
   }
 }
 
-/** A quick look, which errs toward yes. A client that stores nothing has nothing to refer to, and is spared the search. */
+/** A quick search, which may say yes wrongly. A client that stores nothing has nothing to refer to, and is spared the search. */
 export function mayReferToItems({ request, client }: Turn, history: History): boolean {
   if (request.get("store") === false && !history.clientsWithItems.get(client.id)) return false;
-  return request.inputParts().some((part) => part.includes(ITEM_REFERENCE));
+  const hasIdAlone = (part: Buffer): boolean =>
+    part.length <= MAX_SHORT_INPUT_BYTES && ID_ALONE.test(part.toString("latin1"));
+  return request.inputParts().some((part) => part.includes(ITEM_REFERENCE) || hasIdAlone(part));
 }
 
 /**
@@ -82,7 +87,6 @@ async function loadOutputs(
   return records.filter(({ responseId }) => !history.isDeleted(clientId, responseId)).map(({ output }) => output);
 }
 
-/** The API lets a reference leave its `type` out. */
 function referenceIn(item: Buffer): string | undefined {
   const fields = item.length <= MAX_REFERENCE_BYTES ? innerObject(item) : undefined;
   const id = fields?.get("id");
