@@ -31,8 +31,8 @@ export function apiKeySource(read: () => Promise<string>, headers: HeaderMap, kn
   return {
     credentials: () => current ?? reload(),
     renew: async (refused) => {
-      const held = await current;
-      return (held !== undefined && held.fingerprint !== refused) || (await reload()).fingerprint !== refused;
+      const inUse = await current;
+      return (inUse !== undefined && inUse.fingerprint !== refused) || (await reload()).fingerprint !== refused;
     },
   };
 }
