@@ -39,8 +39,9 @@ export function createProgram(): Command {
     .option("--device-auth", "log in with a code, on a machine without a browser")
     .action(async (id, options) => (await import("./commands/login.js")).login(id, options));
 
-  command("check", "check the config, then try each account without generating anything")
+  command("check", "check the config, then try each account; only --live generates anything")
     .option("--offline", "contact no upstream")
+    .addOption(new Option("--live [model]", "also run a few tiny turns, which cost tokens").conflicts("offline"))
     .option("--json", JSON_HELP)
     .action(async (options) => (await import("./commands/check.js")).check(options));
 

@@ -1,33 +1,18 @@
-import type { Network } from "@turnpike/accounts";
 import {
   type Account,
   asFailure,
   type Call,
   createTurn,
   HEADERS,
-  type Limits,
   type Reason,
   type RoutedTurn,
-  type Timeouts,
   TurnFailure,
   TurnRequest,
 } from "@turnpike/core";
 import { sseTransport, webSocketTransport } from "@turnpike/server";
 import { SocketCache } from "@turnpike/transport-ws";
 import { first, firstValueFrom, lastValueFrom, timeout } from "rxjs";
-
-export interface Finding {
-  readonly step: "credentials" | "upgrade" | "deflate";
-  /** With a `warning` the account works, though not at its best. */
-  readonly result: "ok" | "warning" | "failed" | "skipped";
-  readonly detail: string;
-}
-
-export interface ProbeContext {
-  readonly network: Network;
-  readonly timeouts: Timeouts;
-  readonly limits: Limits;
-}
+import type { Finding, ProbeContext } from "./finding.js";
 
 const ABOUT_THE_LIST_ALONE: ReadonlySet<Reason> = new Set([
   "no_endpoint",
@@ -35,11 +20,10 @@ const ABOUT_THE_LIST_ALONE: ReadonlySet<Reason> = new Set([
   "forbidden",
   "route_refused",
 ]);
-const LIST_MODELS: Call = { kind: "models", method: "GET", path: "/models", streams: false };
 
 /** Tries an account as a turn would reach it, but sends no request that generates anything. */
 export async function probeAccount(account: Account, context: ProbeContext): Promise<Finding[]> {
-  const skipped = (step: Finding["step"], detail: string): Finding => ({ step, result: "skipped", detail });
+  const skipped = (step: string, detail: string): Finding => ({ step, result: "skipped", detail });
   if (account.disabled) return [skipped("credentials", "The account is disabled.")];
   if (!["auto", "websocket", "sse"].includes(account.transport)) {
     return [skipped("credentials", "The account uses a plug-in's transport.")];
@@ -67,11 +51,12 @@ async function askOverHttp(account: Account, { network, timeouts, limits }: Prob
       message: `No answer came in ${patienceMs} ms.`,
     });
   };
-  const events = sseTransport({ network, limits })({
-    ...probeTurn(account),
-    call: { ...LIST_MODELS, path: account.modelsPath ?? LIST_MODELS.path },
-  });
+  const events = sseTransport({ network, limits })({ ...probeTurn(account), call: listModelsCall(account) });
   return lastValueFrom(events.pipe(timeout({ each: patienceMs, with: giveUp })));
+}
+
+export function listModelsCall({ modelsPath = "/models" }: Account): Call {
+  return { kind: "models", method: "GET", path: modelsPath, streams: false };
 }
 
 async function probeSocket(account: Account, context: ProbeContext): Promise<Finding[]> {
@@ -114,7 +99,7 @@ function probeTurn(account: Account): RoutedTurn {
   return { ...createTurn({ request: TurnRequest.of({}), client: { id: "turnpike check" } }), account };
 }
 
-function failed(step: Finding["step"], failure: TurnFailure, account: Account): Finding {
+function failed(step: string, failure: TurnFailure, account: Account): Finding {
   return { step, result: "failed", detail: `${failure.message} ${fixFor(failure, account)}` };
 }
 

@@ -4,14 +4,22 @@ import type { Stores } from "@turnpike/core";
 import { createAccounts, type LoadedConfig } from "@turnpike/server";
 import { from, lastValueFrom, mergeMap } from "rxjs";
 import { checkKeys, type KeyFinding } from "../check/check-keys.js";
-import { type Finding, probeAccount } from "../check/probe-account.js";
+import { configuredModels } from "../check/choose-model.js";
+import type { Finding } from "../check/finding.js";
+import { probeAccount } from "../check/probe-account.js";
+import { LIVE_NOTICE, probeLive } from "../check/probe-live.js";
 import { type ConfigOption, findConfigFile, readConfig } from "../find-config.js";
 import { formatJson, formatTable } from "../output/table.js";
 import { stderrLogger, withState } from "../with-state.js";
 
 const PROBES_AT_ONCE = 8;
 
-type CheckFlags = ConfigOption & { readonly offline?: boolean; readonly json?: boolean };
+interface CheckFlags extends ConfigOption {
+  readonly offline?: boolean;
+  /** A string names the model. */
+  readonly live?: true | string;
+  readonly json?: boolean;
+}
 
 interface AccountReport {
   readonly id: string;
@@ -53,7 +61,7 @@ export async function check(flags: CheckFlags): Promise<never> {
 async function probeAll(
   config: LoadedConfig["config"],
   { locks }: Stores,
-  { offline }: CheckFlags,
+  { offline, live }: CheckFlags,
 ): Promise<AccountReport[]> {
   const timeouts = timeoutsOf(config);
   const network = createNetwork({ connectTimeoutMs: timeouts.connectMs });
@@ -61,8 +69,12 @@ async function probeAll(
   const accounts = createAccounts(config, { network, locks, logger: stderrLogger, env: process.env });
   const reports: AccountReport[] = accounts.map(({ id }) => ({ id, findings: [] }));
   if (offline) return reports;
+  if (live) console.error(LIVE_NOTICE);
   const probes = mergeMap(async (account: (typeof accounts)[number], index) => {
-    reports[index] = { id: account.id, findings: await probeAccount(account, context) };
+    const findings = await probeAccount(account, context);
+    const models = typeof live === "string" ? [live] : configuredModels(config.accounts[index]);
+    if (live) findings.push(...(await probeLive(account, findings, models, context)));
+    reports[index] = { id: account.id, findings };
   }, PROBES_AT_ONCE);
   await lastValueFrom(from(accounts).pipe(probes));
   return reports;
