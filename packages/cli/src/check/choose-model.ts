@@ -6,7 +6,7 @@ const PREFERRED = [/^gpt-\d[\d.]*-mini$/, /^gpt-\d[\d.]*$/, /./];
 
 /** The models that an account's config names, as clients call them. */
 export function configuredModels({ models, deployments, modelNames }: Partial<AccountOptions> = {}): readonly string[] {
-  return models ?? Object.keys({ ...deployments, ...modelNames });
+  return models?.map(String) ?? Object.keys({ ...deployments, ...modelNames });
 }
 
 /** The names in a reply to `/models`, in the API's shape or the ChatGPT backend's. */

@@ -73,3 +73,7 @@ export function describeFailure({ blame, message, status, code, param }: TurnFai
   if (blame !== "client") return message;
   return `The upstream refused the request (${[status, code, param].filter(Boolean).join(", ")}).`;
 }
+
+export function hasFailed(reply: Reply | TurnFailure): reply is TurnFailure {
+  return !("ending" in reply);
+}

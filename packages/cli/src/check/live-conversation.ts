@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
-import { type Call, type Item, TurnFailure } from "@turnpike/core";
+import type { Call, Item, TurnFailure } from "@turnpike/core";
 import type { Finding } from "./finding.js";
-import { describeFailure, type LiveConnection, type Reply } from "./live-connection.js";
+import { describeFailure, hasFailed, type LiveConnection, type Reply } from "./live-connection.js";
 
 const TOOL = {
   type: "function",
@@ -48,7 +48,7 @@ export class LiveConversation {
   async #verdicts(): Promise<Record<string, Verdict>> {
     const { transport } = this.#connection;
     const first = await this.#open();
-    if (first instanceof TurnFailure) return { turn: ["failed", this.#explain(first)] };
+    if (hasFailed(first)) return { turn: ["failed", this.#explain(first)] };
     const { responseId, response } = first.ending;
     if (!responseId) return { turn: ["failed", "The response has no id, so no turn can follow it."] };
 
@@ -84,7 +84,7 @@ export class LiveConversation {
     const { account, transport } = this.#connection;
     const request = { input: [this.#opening], store: account.stores && transport === "sse" };
     const reply = await this.#send(request);
-    if (!(reply instanceof TurnFailure && reply.param?.startsWith("include"))) return reply;
+    if (!(hasFailed(reply) && reply.param?.startsWith("include"))) return reply;
     // A model that does not reason may refuse to be asked for its encrypted reasoning.
     this.#settings = { ...this.#settings, include: undefined };
     return this.#send(request);
@@ -96,14 +96,14 @@ export class LiveConversation {
   }
 
   #judgeInFull(reply: Reply | TurnFailure): Verdict {
-    if (reply instanceof TurnFailure) return ["failed", `${describeFailure(reply)} Failover needs such a resend.`];
+    if (hasFailed(reply)) return ["failed", `${describeFailure(reply)} Failover needs such a resend.`];
     return this.#recalls(reply)
       ? ["ok", "A conversation that is sent again whole carries on, as after a failover."]
       : ["warning", "It is accepted, but the model did not repeat what it was told. Try another: --live MODEL."];
   }
 
   #judgeById(reply: Reply | TurnFailure, inFull: Reply | TurnFailure): Verdict {
-    if (reply instanceof TurnFailure) {
+    if (hasFailed(reply)) {
       return reply.reason === "lost_parent"
         ? ["warning", "The upstream had lost the response, so follow-ups will take a second send."]
         : ["failed", describeFailure(reply)];
@@ -118,7 +118,7 @@ export class LiveConversation {
   async #tryLostParent(knownId: string, input: readonly Item[]): Promise<Verdict> {
     const unknownId = knownId.replace(/.{4}$/, (end) => (end === "0000" ? "1111" : "0000"));
     const reply = await this.#send({ previous_response_id: unknownId, input: input.slice(-1) });
-    if (!(reply instanceof TurnFailure))
+    if (!hasFailed(reply))
       return ["warning", "An unknown response id gets an answer, so lost context would go unnoticed."];
     return reply.reason === "lost_parent"
       ? ["ok", "An unknown response id is refused in words that Turnpike knows, so it can resend."]
@@ -129,7 +129,7 @@ export class LiveConversation {
     const path = `/responses/${encodeURIComponent(responseId)}`;
     const call: Call = { kind: "delete", method: "DELETE", path, streams: false };
     const reply = await this.#connection.send({}, call);
-    return reply instanceof TurnFailure
+    return hasFailed(reply)
       ? ["warning", `${describeFailure(reply)} The one response that this check stored is still there.`]
       : ["ok", "The one response that this check stored is deleted."];
   }
@@ -139,7 +139,7 @@ export class LiveConversation {
   }
 
   #recalls(reply: Reply | TurnFailure): boolean {
-    if (reply instanceof TurnFailure) return false;
+    if (hasFailed(reply)) return false;
     const parts = outputOf(reply).flatMap(({ content }) => (Array.isArray(content) ? content : []));
     return parts.some((part) => String(part?.text).includes(this.#number));
   }
@@ -152,7 +152,7 @@ export function userMessage(text: string): Item {
 /** The ChatGPT backend leaves the terminal event's list empty, and some servers have nothing but that list. */
 function outputOf({ events, ending }: Reply): readonly Item[] {
   const streamed = events.flatMap((event) =>
-    event.type === "response.output_item.done" ? (event.get<Item>("item") ?? []) : [],
+    event.type === "response.output_item.done" ? [event.get("item") as Item] : [],
   );
   return streamed.length > 0 ? streamed : (ending.response?.get<Item[]>("output") ?? []);
 }

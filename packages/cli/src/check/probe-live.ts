@@ -1,7 +1,7 @@
-import { type Account, TurnFailure } from "@turnpike/core";
+import type { Account } from "@turnpike/core";
 import { chooseModel, listedModels } from "./choose-model.js";
 import type { Finding, ProbeContext } from "./finding.js";
-import { describeFailure, LiveConnection } from "./live-connection.js";
+import { describeFailure, hasFailed, LiveConnection } from "./live-connection.js";
 import { LiveConversation, userMessage } from "./live-conversation.js";
 import { listModelsCall } from "./probe-account.js";
 
@@ -34,7 +34,7 @@ export async function probeLive(
 
 async function askForModels(http: LiveConnection): Promise<string[]> {
   const reply = await http.send({}, listModelsCall(http.account));
-  return reply instanceof TurnFailure ? [] : listedModels(reply.ending.fields.toJSON());
+  return hasFailed(reply) ? [] : listedModels(reply.ending.fields.toJSON());
 }
 
 async function tryUnknownModel(http: LiveConnection): Promise<Finding> {
@@ -42,7 +42,7 @@ async function tryUnknownModel(http: LiveConnection): Promise<Finding> {
   const request = { instructions: "Be brief.", input: [userMessage("Say ok.")], max_output_tokens: 16, store: false };
   const reply = await http.send({ ...request, model: "turnpike-no-such-model" });
   const fix = "List this account's models in the config.";
-  if (!(reply instanceof TurnFailure))
+  if (!hasFailed(reply))
     return { step, result: "warning", detail: `Any name gets an answer, so another model may stand in. ${fix}` };
   return reply.reason === "model_unsupported"
     ? { step, result: "ok", detail: "It is refused in words that Turnpike knows, so the turn tries another account." }
