@@ -68,6 +68,6 @@ it.each([sseTransport, webSocketTransport])(
       create()(routedTurnFor({ model: "mock-model", input: "hi" }, { account: createAccount(settings) })),
     );
     expect(events.at(-1).type).toBe("response.completed");
-    expect(proxy.tunnels).toMatchObject([{ status: 200 }]);
+    expect(proxy.tunnels[0]).toMatchObject({ status: 200 });
   },
 );

@@ -72,7 +72,7 @@ export const DIALECT_ROWS: Row[] = DIALECTS.flatMap(({ dialect, title }): Row[] 
       { name: "each request whole", traffic: TOOL_LOOP, isDirect: true },
       { name: "Turnpike", traffic: { ...TOOL_LOOP, dialect } },
     ],
-    3,
+    { timesBetter: 3 },
   ),
   ...[true, false].map(
     (images): Row => ({

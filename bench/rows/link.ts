@@ -4,7 +4,7 @@ import type { Clients } from "../load/clients.js";
 import type { Link } from "../processes/link.js";
 import type { Mock, MockSettings } from "../processes/mock.js";
 import { KB, type Traffic } from "../traffic.js";
-import type { Arm, Conditions, Row } from "./row.js";
+import type { Arm, Conditions, Row, Target } from "./row.js";
 
 const STEPS = 40;
 const SMALL: Traffic = { via: "sse", clients: 1, requestBytes: 2 * KB, answer: { deltas: 20 } };
@@ -50,9 +50,9 @@ function overLink({ name, traffic, isDirect, mock: settings }: Trip, { profileDi
   };
 }
 
-export function linkRow(id: string, title: string, trips: [Trip, Trip], timesBetter?: number): Row {
+export function linkRow(id: string, title: string, trips: [Trip, Trip], target: Target = {}): Row {
   const arms = (conditions: Conditions): Arm[] => trips.map((trip) => overLink(trip, conditions));
-  return { id, section: "link", title, figures: [{ unit: UNIT, timesBetter }], arms };
+  return { id, section: "link", title, figures: [{ unit: UNIT, ...target }], arms };
 }
 
 export const LINK_ROWS: Row[] = [
@@ -63,14 +63,25 @@ export const LINK_ROWS: Row[] = [
       { name: "no gateway", traffic: TOOL_LOOP, isDirect: true },
       { name: "Turnpike", traffic: TOOL_LOOP },
     ],
-    3,
+    { timesBetter: 3 },
   ),
-  linkRow("fresh-socket", "A fresh upstream socket", [
-    { name: "a reused socket", traffic: SMALL },
-    { name: "a fresh socket", traffic: { ...SMALL, style: "strangers" } },
-  ]),
-  linkRow("failover", "A failover after a 500", [
-    { name: "no fault", traffic: SMALL },
-    { name: "one failover", traffic: SMALL, mock: { failsFirstTries: true } },
-  ]),
+  // The targets are 2.3 and 3.4 round trips of the link.
+  linkRow(
+    "fresh-socket",
+    "A fresh upstream socket",
+    [
+      { name: "a reused socket", traffic: SMALL },
+      { name: "a fresh socket", traffic: { ...SMALL, style: "strangers" } },
+    ],
+    { under: 138 },
+  ),
+  linkRow(
+    "failover",
+    "A failover after a 500",
+    [
+      { name: "no fault", traffic: SMALL },
+      { name: "one failover", traffic: SMALL, mock: { failsFirstTries: true } },
+    ],
+    { under: 204 },
+  ),
 ];

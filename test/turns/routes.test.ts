@@ -56,7 +56,8 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       { accountId: "a", transport: pair.upstream, failure: { blame: "route" } },
       { accountId: "b", transport: pair.upstream },
     ]);
-    expect([proxy.tunnels.map(({ status }) => status), mock.requests.length]).toEqual([[407, 407, 407], 1]);
+    // Three tries, and one for a spare connection.
+    expect([proxy.tunnels.map(({ status }) => status), mock.requests.length]).toEqual([[407, 407, 407, 407], 1]);
   });
 });
 

@@ -3,6 +3,7 @@ import {
   DEFAULT_LIMITS,
   DEFAULT_TIMEOUTS,
   type Handler,
+  hasInput,
   type Limits,
   type RoutedTurn,
   type Timeouts,
@@ -10,6 +11,7 @@ import {
 import { ensureOwnership } from "@turnpike/policies";
 import { sendOverSse } from "@turnpike/transport-sse";
 import { SocketCache, sendOverWebSocket } from "@turnpike/transport-ws";
+import { Observable } from "rxjs";
 
 // A transport's package knows nothing of proxies and CAs. Here each is joined to a network, which applies them.
 
@@ -27,7 +29,8 @@ export interface TransportOptions {
  */
 export function sseTransport(options: TransportOptions = {}): Handler<RoutedTurn> {
   const { network, limits } = withDefaults(options);
-  return ensureOwnership()(sendOverSse({ dispatcherFor: network.dispatcherFor, limits }));
+  const { dispatcherFor, wasSpare } = network;
+  return onNetwork(network, sendOverSse({ dispatcherFor, wasSpare, limits }));
 }
 
 /**
@@ -39,7 +42,19 @@ export function webSocketTransport(
 ): Handler<RoutedTurn> {
   const { network, timeouts, limits } = withDefaults(options);
   const { sockets = new SocketCache({ maxSockets: limits.maxSockets }) } = options;
-  return ensureOwnership()(sendOverWebSocket({ sockets, agentFor: network.agentFor, timeouts, limits }));
+  const { agentFor, wasSpare } = network;
+  return onNetwork(network, sendOverWebSocket({ sockets, agentFor, wasSpare, timeouts, limits }));
+}
+
+/** A turn on a cached connection keeps a spare ready too, for its own failover or the next session. */
+function onNetwork(network: Network, send: Handler<RoutedTurn>): Handler<RoutedTurn> {
+  return ensureOwnership()(
+    (turn) =>
+      new Observable((subscriber) => {
+        if (hasInput(turn.call)) subscriber.add(network.keepSpareFor(turn.account.route));
+        send(turn).subscribe(subscriber);
+      }),
+  );
 }
 
 function withDefaults(options: TransportOptions): { network: Network; timeouts: Timeouts; limits: Limits } {

@@ -2,7 +2,7 @@ import { asFailure, classifyNetworkError, type HeaderMap, type RoutedTurn, TurnE
 import type { Subscriber } from "rxjs";
 import type { Dispatcher } from "undici";
 import { type BodyReader, type EventSink, errorReader, replyReader, streamReader } from "./body-readers.js";
-import { noteConnectionReuse } from "./connection-reuse.js";
+import { withNextSocket } from "./connection-reuse.js";
 import { protocolFailure } from "./protocol-failure.js";
 
 /** How long, and for how much, the rest of a body is awaited once the outcome is known. */
@@ -19,6 +19,7 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
   readonly #turn: RoutedTurn;
   readonly #subscriber: Subscriber<TurnEvent>;
   readonly #maxBytes: number;
+  readonly #onConnection: (socket: object) => void;
   #phase: "connect" | "upload" | "response" = "connect";
   #reader: BodyReader | undefined;
   #isRefused = false;
@@ -30,10 +31,16 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
   #abort: ((reason: Error) => void) | undefined;
   #resume: (() => void) | undefined;
 
-  constructor(turn: RoutedTurn, subscriber: Subscriber<TurnEvent>, maxBytes: number) {
+  constructor(
+    turn: RoutedTurn,
+    subscriber: Subscriber<TurnEvent>,
+    maxBytes: number,
+    onConnection: (socket: object) => void,
+  ) {
     this.#turn = turn;
     this.#subscriber = subscriber;
     this.#maxBytes = maxBytes;
+    this.#onConnection = onConnection;
     subscriber.add(
       turn.flow.watch((paused) => {
         // undici's parser cannot be entered twice, and this may be called from the middle of another response.
@@ -52,7 +59,7 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
     this.#abort = abort;
     this.#phase = "upload";
     this.#turn.record.note({ connectedAt: this.#turn.record.now() });
-    noteConnectionReuse(this.#turn.record);
+    withNextSocket(this.#onConnection);
   }
 
   onRequestSent(): void {

@@ -27,6 +27,8 @@ export interface DialOptions {
   readonly headers: HeaderMap;
   readonly offersDeflate: boolean;
   readonly agent: Agent | undefined;
+  /** Is shown the connection before the upgrade is sent on it. */
+  readonly onConnection?: (tcp: Socket) => void;
   /** For the connection and the upgrade together. */
   readonly timeoutMs: number;
 }
@@ -49,11 +51,12 @@ export function dial(options: DialOptions): Observable<Dialled> {
     // Timers run before reads, so after a stall of the process the answer may be here and not yet read.
     const timer = setTimeout(() => setImmediate(fail, { code: "ETIMEDOUT" }), options.timeoutMs);
 
-    request.once("socket", (tcp) =>
+    request.once("socket", (tcp) => {
+      options.onConnection?.(tcp);
       whenConnected(tcp, () => {
         phase = "handshake";
-      }),
-    );
+      });
+    });
     ws.on("unexpected-response", (_request, response) => {
       const status = response.statusCode as number;
       let body = "";

@@ -24,6 +24,8 @@ export interface WebSocketTransportOptions {
   readonly sockets: SocketCache;
   /** The agent that applies a route's proxy and CA. Without one, the connection is direct. */
   readonly agentFor: (route: Route) => Agent | undefined;
+  /** Whether the agent had opened this connection ahead of need. */
+  readonly wasSpare?: (socket: object) => boolean;
   readonly timeouts: Timeouts;
   readonly limits: Limits;
 }
@@ -48,7 +50,7 @@ function send(
   turn: RoutedTurn,
   credentials: Credentials,
   subscriber: Subscriber<TurnEvent>,
-  { sockets, agentFor, timeouts, limits }: WebSocketTransportOptions,
+  { sockets, agentFor, wasSpare, timeouts, limits }: WebSocketTransportOptions,
 ): void {
   const { account, record, offersDeflate = false } = turn;
   const { route } = account;
@@ -89,7 +91,14 @@ function send(
   }
 
   const headers = upstreamHeaders(turn, credentials, "websocket");
-  const dialling = dial({ terms, headers, offersDeflate, agent: agentFor(route), timeoutMs: timeouts.connectMs });
+  const dialling = dial({
+    terms,
+    headers,
+    offersDeflate,
+    agent: agentFor(route),
+    timeoutMs: timeouts.connectMs,
+    onConnection: (tcp) => record.note({ wasSpare: wasSpare?.(tcp) }),
+  });
   subscriber.add(
     dialling.subscribe({
       next: ({ socket, headers }) => {

@@ -13,6 +13,8 @@ const MAX_SENDS_FACTOR = 4;
 export interface AttemptFacts {
   transport?: string;
   socket?: "new" | "reused" | "adopted";
+  /** The new connection had been opened ahead of need, and had lain unused. */
+  wasSpare?: boolean;
   deflate?: boolean;
   body?: "delta" | "full";
   bodyBytes?: number;
