@@ -2,8 +2,11 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { PAGES } from "../test/support/doc-pages.js";
 import { accountsOn, scratchDir, startMock, writeConfig } from "../test/support/index.js";
+import { brokenLinksIn } from "../test/support/links.js";
 import { runCodex, runsCommands } from "./support/codex.js";
 import { type Distribution, distribute, install } from "./support/distribution.js";
 import { cleanEnvironment, node24, ROOT, runProgram } from "./support/programs.js";
@@ -56,6 +59,11 @@ describe.each([
   it("has the config's schema for editors", () => {
     const schema = JSON.parse(readFileSync(join(project, "node_modules/turnpike/turnpike.schema.json"), "utf8"));
     expect(schema.properties).toHaveProperty("accounts");
+  });
+
+  it("has every page of the manual, and all that they link to", () => {
+    const root = pathToFileURL(join(project, "node_modules/turnpike/"));
+    expect(PAGES.flatMap((page) => brokenLinksIn(new URL(page, root)))).toEqual([]);
   });
 
   it("compiles a user's policy and its test against both imports", async () => {

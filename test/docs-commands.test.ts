@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { createProgram } from "../packages/cli/src/program.js";
+import { PAGES } from "./support/doc-pages.js";
 import { accountsOn, runTurnpike, scratchDir, spawnGateway, startMock, writeConfig } from "./support/index.js";
 import { shellCommandsIn } from "./support/shell-commands.js";
 
@@ -9,13 +10,12 @@ const TURNPIKE = /^(?:npx )?turnpike (?=[a-z-])/;
 
 const read = (file) => readFileSync(new URL(file, ROOT), "utf8");
 const argumentsOf = (command) => command.replace(TURNPIKE, "").split(/ +/);
-const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(new URL("docs", ROOT)).map((name) => `docs/${name}`)]
-  .filter((page) => page.endsWith(".md"))
-  .map((page) => ({
-    page,
-    inBlocks: shellCommandsIn(new URL(page, ROOT)).filter((command) => TURNPIKE.test(command)),
-    inProse: [...read(page).matchAll(/`(turnpike [a-z-][^`]*)`/g)].map(([, command]) => command.replace(/\s+/g, " ")),
-  }));
+// The changelog also names what earlier versions had.
+const pages = PAGES.filter((page) => page !== "CHANGELOG.md").map((page) => ({
+  page,
+  inBlocks: shellCommandsIn(new URL(page, ROOT)).filter((command) => TURNPIKE.test(command)),
+  inProse: [...read(page).matchAll(/`(turnpike [a-z-][^`]*)`/g)].map(([, command]) => command.replace(/\s+/g, " ")),
+}));
 
 /** What the real command line says against a command. Nothing is run. */
 function complaintAbout(command) {

@@ -1,31 +1,17 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "@turnpike/server";
 import { describe, expect, it } from "vitest";
 import { codeBlocksIn } from "./support/code-blocks.js";
+import { PAGES, SHIPPED } from "./support/doc-pages.js";
 import { scratchDir } from "./support/index.js";
+import { brokenLinksIn, linksIn } from "./support/links.js";
 import { typeErrorsIn } from "./support/type-check.js";
 
 const ROOT = new URL("../", import.meta.url);
 const ANOTHER_PROGRAM = /^#.*\b(Kubernetes|Prometheus|GitHub|Docker)\b/;
 const AN_ACCOUNT = "accounts: [{ id: main, kind: openai, apiKey: sk-example }]\n";
 
-const pages = ["", "docs/", "examples/"]
-  .flatMap((folder) => readdirSync(new URL(folder, ROOT)).map((name) => folder + name))
-  .filter((page) => page.endsWith(".md"));
-const blocks = pages.flatMap((page) => codeBlocksIn(new URL(page, ROOT)).map((block) => ({ page, ...block })));
-
-const proseOf = (url) => readFileSync(url, "utf8").replace(/^ *```[\s\S]*?^ *```$/gm, "");
-const anchorOf = (heading) =>
-  `#${heading
-    .toLowerCase()
-    .replace(/[^\w -]/g, "")
-    .replaceAll(" ", "-")}`;
-
-function leadsSomewhere(url) {
-  if (!existsSync(url)) return false;
-  return !url.hash || [...proseOf(url).matchAll(/^#+ (.+)$/gm)].some(([, heading]) => anchorOf(heading) === url.hash);
-}
+const blocks = PAGES.flatMap((page) => codeBlocksIn(new URL(page, ROOT)).map((block) => ({ page, ...block })));
 
 function valueFor(variable) {
   if (variable.includes("REDIS")) return "redis://127.0.0.1:6379";
@@ -50,8 +36,13 @@ describe("the code in the docs", () => {
   });
 });
 
-it.each(pages)("has no broken link or anchor in %s", (page) => {
-  const url = new URL(page, ROOT);
-  const links = [...proseOf(url).matchAll(/\]\((?!https?:)([^)]+)\)/g)].map(([, link]) => link);
-  expect(links.filter((link) => !leadsSomewhere(new URL(link, url)))).toEqual([]);
+describe.each(PAGES)("the links of %s", (page) => {
+  it("lead to a file and a heading that exist", () => {
+    expect(brokenLinksIn(new URL(page, ROOT))).toEqual([]);
+  });
+
+  it("stay within the files that an install has", () => {
+    const paths = linksIn(new URL(page, ROOT)).map(({ pathname }) => pathname.slice(ROOT.pathname.length));
+    expect(paths.filter((path) => !SHIPPED.some((entry) => `${path}/`.startsWith(`${entry}/`)))).toEqual([]);
+  });
 });

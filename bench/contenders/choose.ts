@@ -18,7 +18,7 @@ export function chooseContenders({ contenders: names, rivals }: Options, profile
     const found = installed.find((contender) => contender.name.toLowerCase() === name);
     if (found) return found;
     const choices = installed.map((contender) => contender.name).join(", ");
-    throw new Error(`"${name}" is not installed. Choose from ${choices}, or see docs/performance.md.`);
+    throw new Error(`"${name}" is not installed. Choose from ${choices}, or see bench/README.md.`);
   };
   return names?.map(named) ?? installed;
 }
@@ -28,5 +28,5 @@ function rivalsIn(folder: string): Contender[] {
   const program = resolve(folder, "litellm/bin/litellm");
   const found = [...(existsSync(script) ? [portkey(script)] : []), ...(existsSync(program) ? [litellm(program)] : [])];
   if (found.length > 0) return found;
-  throw new Error(`${folder} holds neither portkey/ nor litellm/. docs/performance.md shows how to install them.`);
+  throw new Error(`${folder} holds neither portkey/ nor litellm/. bench/README.md shows how to install them.`);
 }

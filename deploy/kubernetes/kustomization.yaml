@@ -7,4 +7,4 @@ configMapGenerator:
   - { name: turnpike, files: [turnpike.yaml] }
 # Set newName to the registry that you pushed the image to.
 images:
-  - { name: turnpike, newName: turnpike, newTag: 0.1.0 }
+  - { name: turnpike, newName: turnpike, newTag: 0.2.0 }
