@@ -38,6 +38,17 @@ describe("a budget on two replicas", () => {
       await expect.poll(() => budgetOn(replica)).toMatchObject({ remaining: 0, reserved: 0 });
   });
 
+  it("counts a background response that one made until either reads it, and gives the estimate back once", async () => {
+    const { replicas } = await startReplicas({ tokensPerDay: 100_000 });
+    const body = JSON.stringify({ model: "mock-model", input: "hi", background: true });
+    const { id } = await (await replicas[0].fetch("/v1/responses", { method: "POST", body })).json();
+    await waitFor(async () => (await budgetOn(replicas[1])).used > 4096);
+    const readOn = (replica) =>
+      waitFor(async () => (await (await replica.fetch(`/v1/responses/${id}`)).json()).status === "completed");
+    await Promise.all(replicas.map(readOn));
+    for (const replica of replicas) await expect.poll(async () => (await budgetOn(replica)).used).toBe(1000);
+  });
+
   it("counts the other's running turn until that replica dies, and charges nothing for its reservation", async () => {
     const { a, replicas } = await startReplicas({ tokensPerDay: 3000 });
     const [one, two] = replicas;

@@ -22,6 +22,8 @@ async function readiness(gateway) {
   return `${response.status} ${(await response.text()).trim()}`;
 }
 
+const keyChangesIn = (gateway) => gateway.logs().flatMap(({ change }) => change ?? []);
+
 const reaches = (gateway, key, status, model?) =>
   waitFor(async () => (await statusWith(gateway, key, model)) === status);
 
@@ -38,6 +40,16 @@ describe("keys on two replicas", () => {
     await endsIn("model_not_allowed");
     await callKeys(one, "DELETE", `/${fingerprint}`);
     await endsIn("invalid_api_key");
+    await expect.poll(() => keyChangesIn(two)).toEqual(["created", "updated", "revoked"]);
+  });
+
+  it("are not logged as changes by a replica that starts later", async () => {
+    const { start } = await startPool();
+    const one = await start();
+    const { fingerprint } = await callKeys(one, "POST", "", { id: "laptop" });
+    const two = await start();
+    await callKeys(one, "DELETE", `/${fingerprint}`);
+    await expect.poll(() => keyChangesIn(two)).toEqual(["revoked"]);
   });
 
   it("stay revoked whatever the other writes during an outage, where of two updates the later wins", async () => {

@@ -146,6 +146,9 @@ it("turnpike keys update changes a running gateway's key, or says why not", asyn
   const { stdout } = await update("laptop", "--unset", "tokens-per-day", "--max-concurrent", "3", "--json");
   expect(JSON.parse(stdout)).toMatchObject([{ requestsPerMinute: 1000, maxConcurrent: 3 }]);
   await waitFor(async () => (await statusWith(gateway, key)) === 200);
+  await expect
+    .poll(() => gateway.logs().filter(({ change }) => change === "updated"))
+    .toMatchObject([{ client: "laptop", settings: ["maxConcurrent", "tokensPerDay"] }]);
   const refused = await Promise.all([
     update("laptop"),
     update("test", "--models", "x"),

@@ -99,7 +99,12 @@ describe("a budget under parallel turns", () => {
 
   it("counts background responses that no one reads", async () => {
     const { fetch } = await start({ tokensPerDay: 1000 });
-    const body = JSON.stringify({ model: "mock-model", input: "word ".repeat(400), background: true });
+    const body = JSON.stringify({
+      model: "mock-model",
+      input: "word ".repeat(400),
+      background: true,
+      max_output_tokens: 16,
+    });
     const statuses = [];
     while (statuses.length < 3) statuses.push((await fetch("/v1/responses", { method: "POST", body })).status);
     expect(statuses).toEqual([200, 200, 429]);
@@ -108,7 +113,7 @@ describe("a budget under parallel turns", () => {
 
 describe.each([
   ["a reservation", { tokensPerDay: 3000 }, "gateway's budget of client ci"],
-  ["maxConcurrent", { maxConcurrent: 1 }, "may run 1 turns at once"],
+  ["maxConcurrent", { maxConcurrent: 1 }, "may run 1 turn at once"],
 ])("a turn that only %s blocks", (_, limits, cause) => {
   it("gets a 429 that clients retry, also after a reload, while other clients and calls go on", async () => {
     const { ask, holdOne, reload, fetch } = await start(limits, { timeouts: { queue: "50ms" } });

@@ -27,6 +27,7 @@ import type { Scope } from "effect/Scope";
 import { type ActiveConfig, createActiveConfig, type Services } from "./active-config.js";
 import type { CheckedOptions } from "./gateway-options.js";
 import { Keyring } from "./keys/keyring.js";
+import { logKeyChanges } from "./keys/log-key-changes.js";
 import { createPipelineState } from "./pipeline-state.js";
 import { KEYS_NOT_LOADED, readinessOf } from "./readiness.js";
 import type { RunningTurns } from "./running-turns.js";
@@ -75,16 +76,18 @@ export class RunningGateway {
       isAdminKey: (key) => this.#active.access.isAdminKey(key),
       health: (accounts) => this.#health(accounts),
       describePrices: () => this.#active.priceLabel,
-      keys: { control: () => this.#active.keys, usageOf: (key) => this.#active.usageOf(key), stores, logger },
+      keys: { control: () => this.#active.keys, usageOf: (key) => this.#active.usageOf(key), stores },
     });
     const turnLogger = logTurns(logger);
     onClose(scope, () => turnLogger.flush());
+    const keyring = new Keyring(stores);
+    logKeyChanges(keyring, stores, logger);
     this.#services = {
       state,
       stores,
       logger,
       sockets,
-      keyring: new Keyring(stores),
+      keyring,
       network,
       observers: [turnLogger, this.metrics.observer, this.admin.observer, ...(config.tracing ? [traceTurns()] : [])],
       currentClient: (client): Client | undefined => this.#active.access.current(client),

@@ -11,6 +11,8 @@ export interface SharedMap<Value> {
   set(key: string, value: Value, ttlMs?: number): void;
   delete(key: string): void;
   entries(): Iterable<readonly [string, Value]>;
+  /** Tells of each later change, whichever process made it. An expiry is not one. */
+  watch?(listener: (key: string, value: Value | undefined, previous: Value | undefined) => void): void;
 }
 
 export interface SharedMapOptions {

@@ -1,4 +1,4 @@
-import { type KeyControl, KeyError, type ListedKey, type Logger, type Stores } from "@turnpike/core";
+import { type KeyControl, KeyError, type ListedKey, type Stores } from "@turnpike/core";
 import { type Context, Hono } from "hono";
 
 const MAX_BODY_BYTES = 64 * 1024;
@@ -10,16 +10,14 @@ export interface KeySources {
   readonly control: () => KeyControl;
   readonly usageOf: (key: ListedKey) => object;
   readonly stores: Pick<Stores, "saveNow">;
-  readonly logger: Logger;
 }
 
 /** `/keys` of the admin API. */
-export function keyRoutes({ control, usageOf, stores, logger }: KeySources): Hono {
+export function keyRoutes({ control, usageOf, stores }: KeySources): Hono {
   const withUsage = (key: ListedKey): object => (key.role === "client" ? { ...key, usage: usageOf(key) } : key);
 
   /** The answer waits for the disk and Redis, so that a crash cannot undo a change that was confirmed. */
-  async function recordChange(change: string, key: ListedKey, settings?: string[]): Promise<{ warning?: string }> {
-    logger.info({ change, client: key.id, fingerprint: key.fingerprint, settings }, `A key was ${change}.`);
+  async function save(): Promise<{ warning?: string }> {
     const { onDisk = true, shared = true } = (await stores.saveNow?.()) ?? {};
     if (!shared) return { warning: "Redis is down. Other replicas get this change when it is back." };
     return onDisk ? {} : { warning: "The state database is failing, so a restart may undo this change." };
@@ -43,7 +41,7 @@ export function keyRoutes({ control, usageOf, stores, logger }: KeySources): Hon
   routes.post("/", async (context) => {
     const settings = await readObject(context);
     const created = control().create(settings);
-    return context.json({ ...withUsage(created), ...(await recordChange("created", created)) }, 201);
+    return context.json({ ...withUsage(created), ...(await save()) }, 201);
   });
 
   routes.get("/:fingerprint", (context) => context.json(withUsage(control().get(context.req.param("fingerprint")))));
@@ -51,12 +49,12 @@ export function keyRoutes({ control, usageOf, stores, logger }: KeySources): Hon
   routes.patch("/:fingerprint", async (context) => {
     const changes = await readObject(context);
     const updated = control().update(context.req.param("fingerprint"), changes);
-    return context.json({ ...withUsage(updated), ...(await recordChange("updated", updated, Object.keys(changes))) });
+    return context.json({ ...withUsage(updated), ...(await save()) });
   });
 
   routes.delete("/:fingerprint", async (context) => {
     const revoked = control().revoke(context.req.param("fingerprint"));
-    return context.json({ revoked: revoked.fingerprint, ...(await recordChange("revoked", revoked)) });
+    return context.json({ revoked: revoked.fingerprint, ...(await save()) });
   });
 
   return routes;

@@ -16,15 +16,17 @@ export function clientUsage(client: Client, options: ClientUsageOptions): Client
   const usageFor = (per: Budget["per"]): PeriodUsage => ({
     tokens: spent(options, { spender: `client:${id}`, per, unit: "tokens" }),
     // A report shows list prices also where no budget goes by them.
-    cost: spent({ counters, listPrices: prices.list !== undefined }, { spender: `client:${id}`, per, unit: "cost" }),
+    cost: rounded(
+      spent({ counters, listPrices: prices.list !== undefined }, { spender: `client:${id}`, per, unit: "cost" }),
+    ),
     resetsAt: resetsAt(per),
   });
   const budgets = budgetLimits(client, teams).map((each) => ({
     scope: each.spender.startsWith("team:") ? ("team" as const) : ("client" as const),
     per: each.per,
     unit: each.unit,
-    ...quota(each.limit, spent(options, each)),
-    reserved: reservations?.reserved(each) ?? 0,
+    ...quota(each.limit, spent(options, each) + (reservations?.unread.of(each) ?? 0)),
+    reserved: rounded(reservations?.reserved(each) ?? 0),
     resetsAt: resetsAt(each.per),
   }));
   const limits = {
@@ -39,5 +41,10 @@ export function clientUsage(client: Client, options: ClientUsageOptions): Client
 }
 
 function quota(limit: number, used: number): Quota {
-  return { limit, used, remaining: Math.max(0, limit - used) };
+  return { limit, used: rounded(used), remaining: rounded(Math.max(0, limit - used)) };
+}
+
+/** Sums of money pick up binary noise, as in 0.40767999999999965. */
+function rounded(amount: number): number {
+  return Number(amount.toFixed(9));
 }

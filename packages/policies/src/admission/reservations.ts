@@ -3,6 +3,7 @@ import { FairQueue } from "../pool/fair-queue.js";
 import type { Amounts, BudgetLimit } from "./budgets.js";
 import { ReservedAmounts } from "./reserved-amounts.js";
 import { TurnSizes } from "./turn-sizes.js";
+import { UnreadOutput } from "./unread-output.js";
 
 /** No event tells of room that another replica, a reload or midnight has made. */
 const RECHECK_MS = 100;
@@ -20,6 +21,7 @@ export interface WaitingTurn {
  */
 export class Reservations {
   readonly sizes: TurnSizes = new TurnSizes();
+  readonly unread: UnreadOutput;
   readonly #amounts: ReservedAmounts;
   readonly #running = new Map<string, number>();
   readonly #waiting = new FairQueue<WaitingTurn>();
@@ -27,6 +29,7 @@ export class Reservations {
 
   constructor(stores?: Pick<Stores, "map">) {
     this.#amounts = new ReservedAmounts(stores);
+    this.unread = new UnreadOutput(stores);
   }
 
   runningTurns(clientId: string): number {

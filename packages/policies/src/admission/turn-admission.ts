@@ -1,7 +1,7 @@
-import { type Client, generates, type Handler, refusal, type Turn, type TurnEvent } from "@turnpike/core";
-import type { Subscriber } from "rxjs";
+import { type Client, generates, type Handler, refusal, type Tokens, type Turn, type TurnEvent } from "@turnpike/core";
+import { type Observable, type Subscriber, tap } from "rxjs";
 import type { Use } from "../usage/cost.js";
-import { serviceTierOf } from "../usage/count-tokens.js";
+import { NO_TOKENS, serviceTierOf } from "../usage/count-tokens.js";
 import { type Amounts, type BudgetLimit, type BudgetOptions, budgetLimits, currentPeriod, spent } from "./budgets.js";
 import { checkKey } from "./check-key.js";
 import { countRequest } from "./request-rate.js";
@@ -10,6 +10,7 @@ import { visibleInputOf } from "./turn-sizes.js";
 
 const RETRY_AFTER_MS = 1000;
 const NOTHING: Amounts = { tokens: 0, cost: 0 };
+const FINAL_STATUSES: readonly unknown[] = ["completed", "incomplete", "failed", "cancelled"];
 
 export interface AdmissionContext extends BudgetOptions {
   readonly currentClient: (client: Client) => Client | undefined;
@@ -80,12 +81,13 @@ export class TurnAdmission implements WaitingTurn {
     const limits = budgetLimits(client, teams);
     let obstacle: string | undefined;
     for (const limit of limits) {
-      const remaining = limit.limit - spent(this.#context, limit);
-      if (remaining <= 0) throw usedUp(limit);
+      const unread = reservations.unread.of(limit);
+      const remaining = limit.limit - spent(this.#context, limit) - unread;
+      if (remaining <= 0) throw usedUp(limit, remaining + unread > 0);
       if (!reservations.leaveRoom(limit, remaining)) obstacle = `Running turns may use up ${describe(limit)}`;
     }
     if (reservations.runningTurns(client.id) >= (client.maxConcurrent ?? Number.POSITIVE_INFINITY)) {
-      obstacle = `This key may run ${client.maxConcurrent} turns at once`;
+      obstacle = `This key may run ${client.maxConcurrent} ${client.maxConcurrent === 1 ? "turn" : "turns"} at once`;
     }
     // A fork could be waiting for its own parent, and a steered successor is running already.
     const mayWait = turn.forkOf === undefined && !turn.adopts;
@@ -96,17 +98,40 @@ export class TurnAdmission implements WaitingTurn {
     const turn = client === this.#turn.client ? this.#turn : { ...this.#turn, client };
     const hasLimits = limits.length > 0 || client.maxConcurrent !== undefined;
     if (hasLimits && generates(turn.call)) this.#reserve(turn, limits);
-    this.#next(turn).subscribe(this.#subscriber);
+    const { responseId } = turn.call;
+    if (responseId !== undefined) {
+      this.#subscriber.add(() => sawEnding(turn) && this.#context.reservations.unread.remove(responseId));
+    }
+    const isBackground = limits.length > 0 && turn.request.isBackground;
+    (isBackground ? this.#runInBackground(turn, limits) : this.#next(turn)).subscribe(this.#subscriber);
+  }
+
+  /** A background response runs on after its turn, so its expected output counts until someone reads its ending. */
+  #runInBackground(turn: Turn, limits: readonly BudgetLimit[]): Observable<TurnEvent> {
+    const { sizes, unread } = this.#context.reservations;
+    const { output } = sizes.guess(turn, 0);
+    const amounts = this.#amountsOf(turn, { ...NO_TOKENS, output, total: output }, limits);
+    let responseId: string | undefined;
+    this.#subscriber.add(() => responseId !== undefined && !sawEnding(turn) && unread.add(responseId, limits, amounts));
+    return this.#next(turn).pipe(
+      tap((event) => {
+        responseId ??= event.responseId;
+      }),
+    );
+  }
+
+  #amountsOf({ request }: Turn, tokens: Tokens, limits: readonly BudgetLimit[]): Amounts {
+    const use = { model: request.model, tokens, serviceTier: serviceTierOf(request) };
+    const hasMoney = limits.some(({ unit }) => unit === "cost");
+    return { tokens: tokens.total, cost: hasMoney ? this.#context.estimateCost(use) : 0 };
   }
 
   #reserve(turn: Turn, limits: readonly BudgetLimit[]): void {
-    const { reservations, estimateCost } = this.#context;
+    const { reservations } = this.#context;
     let amounts = NOTHING;
     if (limits.length > 0) {
       const visibleInput = visibleInputOf(turn);
-      const tokens = reservations.sizes.guess(turn, visibleInput);
-      const use = { model: turn.request.model, tokens, serviceTier: serviceTierOf(turn.request) };
-      amounts = { tokens: tokens.total, cost: limits.some(({ unit }) => unit === "cost") ? estimateCost(use) : 0 };
+      amounts = this.#amountsOf(turn, reservations.sizes.guess(turn, visibleInput), limits);
       this.#subscriber.add(() => reservations.sizes.learn(turn, visibleInput));
     }
     this.#subscriber.add(reservations.take(this.clientId, turn.forkOf === undefined ? 1 : 0, limits, amounts));
@@ -135,14 +160,21 @@ export class TurnAdmission implements WaitingTurn {
   }
 }
 
+function sawEnding({ record }: Turn): boolean {
+  return FINAL_STATUSES.includes(record.ending?.response?.get("status"));
+}
+
 function describe({ spender, per }: BudgetLimit): string {
   return `the gateway's budget of ${spender.replace(":", " ")} for this ${per}`;
 }
 
-function usedUp(limit: BudgetLimit): Error {
+function usedUp(limit: BudgetLimit, isByUnreadOutput: boolean): Error {
   const resetsAt = currentPeriod(limit.per).endsAt;
   const until = new Date(resetsAt).toISOString();
-  const message = `You have used up ${describe(limit)}, until ${until}. Ask the gateway's operator to raise it.`;
+  const advice = isByUnreadOutput
+    ? "That includes an estimate for each background response whose ending has not been read. Read or cancel those."
+    : "Ask the gateway's operator to raise it.";
+  const message = `You have used up ${describe(limit)}, until ${until}. ${advice}`;
   return refusal(429, "usage_limit_reached", message).with({ resetsAt });
 }
 

@@ -4,6 +4,8 @@ const BYTES_PER_TOKEN = 4;
 /** About what a delta event weighs without its text. */
 const EVENT_OVERHEAD_BYTES = 160;
 const TOKENS_PER_ATTACHMENT = 1000;
+/** A data URL as the value of an attachment's field. One that is quoted in a message is read, and paid for, as text. */
+const ATTACHMENT_START = /"(image_url|file_data)"\s*:\s*"data:[^"]*$/;
 const UNFINISHED: readonly unknown[] = ["queued", "in_progress"];
 
 export const NO_TOKENS: Tokens = { input: 0, cached: 0, output: 0, reasoning: 0, total: 0 };
@@ -57,7 +59,8 @@ function tokensIn(json: Buffer): number {
   let tokens = json.length / BYTES_PER_TOKEN;
   for (let start = json.indexOf(";base64,"); start >= 0; ) {
     const end = Math.max(start + 1, json.indexOf('"', start));
-    tokens -= Math.max(0, (end - start) / BYTES_PER_TOKEN - TOKENS_PER_ATTACHMENT);
+    const isAttachment = ATTACHMENT_START.test(json.toString("latin1", Math.max(0, start - 200), start));
+    if (isAttachment) tokens -= Math.max(0, (end - start) / BYTES_PER_TOKEN - TOKENS_PER_ATTACHMENT);
     start = json.indexOf(";base64,", end);
   }
   return tokens;

@@ -60,6 +60,10 @@ export class Keyring {
     if (record) this.#records.set(keyHash, { ...record, client });
   }
 
+  watch(listener: (keyHash: string, after: KeyRecord | undefined, before: KeyRecord | undefined) => void): void {
+    this.#records.watch?.(listener);
+  }
+
   revoke(keyHash: string): void {
     this.#records.delete(keyHash);
   }

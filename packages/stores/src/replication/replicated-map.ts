@@ -8,11 +8,14 @@ interface LocalEntry {
   readonly liveUntil: number;
 }
 
+type Listener<Value> = (key: string, value: Value | undefined, previous: Value | undefined) => void;
+
 /** A map whose last write wins everywhere. A deletion is an entry too, so catching up cannot undo it. */
 export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
   readonly #space: string;
   readonly #publish: (entry: Entry) => void;
   readonly #nextVersion = versionMaker();
+  readonly #listeners: Listener<Value>[] = [];
   #options: SharedMapOptions | undefined;
   #entries = memoryMap<LocalEntry>();
 
@@ -56,14 +59,21 @@ export class ReplicatedMap<Value> implements SharedMap<Value>, Space {
       .map(([key, { entry }]) => [key, entry.value as Value]);
   }
 
+  watch(listener: Listener<Value>): void {
+    this.#listeners.push(listener);
+  }
+
   merge(entry: Entry): boolean {
-    if (entry.version <= (this.#entries.get(entry.key)?.entry.version ?? "")) return false;
+    const replaced = this.#entries.get(entry.key);
+    if (entry.version <= (replaced?.entry.version ?? "")) return false;
     const now = Date.now();
     this.#entries.set(
       entry.key,
       { entry, liveUntil: performance.now() + entry.expiresAt - now },
       entry.keepUntil - now,
     );
+    for (const listener of this.#listeners)
+      listener(entry.key, this.get(entry.key), valueIn(replaced) as Value | undefined);
     return true;
   }
 
