@@ -1,18 +1,22 @@
-import { OPEN_ARRAY, OPEN_OBJECT, Scanner, type ValueListener } from "./scanner.js";
+import { OPEN_OBJECT, Scanner, type ValueListener } from "./scanner.js";
 
 export type JsonKind = "object" | "array" | "string" | "number" | "boolean" | "null";
 
 const QUOTE = 0x22;
 const COLON = 0x3a;
 const BACKSLASH = 0x5c;
-const KINDS: Readonly<Record<number, JsonKind>> = {
-  [OPEN_OBJECT]: "object",
-  [OPEN_ARRAY]: "array",
-  [QUOTE]: "string",
-  116: "boolean",
-  102: "boolean",
-  110: "null",
-};
+/** By a value's first byte. */
+const KINDS = Array.from({ length: 128 }, (): JsonKind => "number");
+for (const [first, kind] of Object.entries({
+  "{": "object",
+  "[": "array",
+  '"': "string",
+  t: "boolean",
+  f: "boolean",
+  n: "null",
+} as const)) {
+  KINDS[first.charCodeAt(0)] = kind;
+}
 
 // Each value has four numbers in the table, and the values inside it follow.
 const KEY_START = 0;
@@ -75,7 +79,7 @@ export class JsonTree {
   }
 
   get kind(): JsonKind {
-    return KINDS[this.#source[this.#cell(START)] as number] ?? "number";
+    return KINDS[this.#source[this.#cell(START)] as number] as JsonKind;
   }
 
   get byteLength(): number {
@@ -94,7 +98,8 @@ export class JsonTree {
   }
 
   parse(): unknown {
-    return JSON.parse(this.#source.toString("utf8", this.#cell(START), this.#cell(END)));
+    const json = this.#source.toString("utf8", this.#cell(START), this.#cell(END));
+    return json[0] === '"' && !json.includes("\\") ? json.slice(1, -1) : JSON.parse(json);
   }
 
   /** Whether it is this ASCII string, written without escapes. Nothing is decoded. */
