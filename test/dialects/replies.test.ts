@@ -31,6 +31,31 @@ describe.each(DIALECTS.flatMap((dialect) => [true, false].map((stream) => ({ dia
       expect([dialect.textOf(reply), dialect.reasonOf(reply)]).toEqual(['A "b"\n🙂 c', reason("stop", "end_turn")]);
     });
 
+    it.each([
+      ["the response", { status: "incomplete", output: [output.message("Half"), output.call('{"page":')] }],
+      ["its message", { status: "completed", output: [output.message("Half", { status: "incomplete" })] }],
+      ["its call", { output: [output.message("Half"), output.call('{"page":', { status: "incomplete" })] }],
+      [
+        "a response that ends in a custom call",
+        {
+          status: "incomplete",
+          output: [output.message("Half"), output.call(undefined, { type: "custom_tool_call", input: "rm -r /tm" })],
+        },
+      ],
+    ])("is cut, though the event says completed, by the status of %s", async (_name, response) => {
+      const reply = await ask(await playing(completed(response)));
+      expect([dialect.textOf(reply), dialect.callsOf(reply)]).toEqual(["Half", []]);
+      expect(dialect.reasonOf(reply)).toBe(reason("length", "max_tokens"));
+    });
+
+    it.each(["failed", "cancelled"])(
+      "is an error, though the event says completed, for the status %s",
+      async (status) => {
+        const gateway = await playing(completed({ status, output: [output.message("Half")] }));
+        await expect(ask(gateway)).rejects.toMatchObject({ status: 502 });
+      },
+    );
+
     it("has each of two calls after reasoning, with its own arguments", async () => {
       const toolCalls = [1, 2].map((page) => ({ name: "lookup", arguments: { page } }));
       const reply = await ask(await answering({ reasoning: "Hm.", toolCalls }));

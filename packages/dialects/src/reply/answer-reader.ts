@@ -1,10 +1,4 @@
-import {
-  classifyEvent,
-  type RenderedFailure,
-  type ReplyOutput,
-  type ReplyWriter,
-  type TurnEvent,
-} from "@turnpike/core";
+import type { RenderedFailure, ReplyOutput, ReplyWriter, TurnEvent } from "@turnpike/core";
 import type { ResponseOutputItem } from "openai/resources/responses/responses";
 import type { AnswerWriter, Ending, TextKind, Usage } from "./answer.js";
 import { cutReason, estimatedUsage, reportedUsage } from "./ending.js";
@@ -78,16 +72,13 @@ export class AnswerReader implements ReplyWriter {
   }
 
   finish(terminal: TurnEvent): void {
-    if (terminal.type !== "response.completed" && terminal.type !== "response.incomplete")
-      throw classifyEvent(terminal);
     const cut = cutReason(terminal);
     this.#noteModel(terminal);
     this.#queue.finishAll(terminal.response?.raw("output"));
     for (let item = this.#queue.shift(); item && !this.#hasStopped; item = this.#queue.shift()) {
       this.#items.finish(item, cut !== undefined);
     }
-    const { hasCalls, hasRefusal } = this.#items;
-    this.#end(cut ?? (hasCalls ? "calls" : hasRefusal ? "refusal" : "finished"), reportedUsage(terminal));
+    this.#end(cut ?? this.#items.reason, reportedUsage(terminal));
   }
 
   fail(failure: RenderedFailure): void {

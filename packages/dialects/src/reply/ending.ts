@@ -1,12 +1,19 @@
-import type { TurnEvent } from "@turnpike/core";
+import { classifyEvent, type TurnEvent } from "@turnpike/core";
 import type { ResponseUsage } from "openai/resources/responses/responses";
 import type { Ending, Usage } from "./answer.js";
 
 const BYTES_PER_TOKEN = 4;
 
-/** Why the upstream cut the response short, if it did. */
+/**
+ * Why the upstream cut the response short, if it did. The response's own status counts too, since vLLM ends a cut one
+ * with `response.completed`.
+ * @throws TurnFailure if the response did not end with an answer.
+ */
 export function cutReason(terminal: TurnEvent): Ending["reason"] | undefined {
-  if (terminal.type !== "response.incomplete") return undefined;
+  const status = terminal.response?.get("status");
+  const isAnswer = terminal.type === "response.completed" || terminal.type === "response.incomplete";
+  if (!isAnswer || status === "failed" || status === "cancelled") throw classifyEvent(terminal);
+  if (terminal.type !== "response.incomplete" && status !== "incomplete") return undefined;
   const details = terminal.response?.get<{ reason?: string } | null>("incomplete_details");
   return details?.reason === "content_filter" ? "filtered" : "limit";
 }

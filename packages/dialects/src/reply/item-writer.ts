@@ -7,7 +7,7 @@ import type {
   ResponseReasoningItem,
 } from "openai/resources/responses/responses";
 import type { CallNames } from "../request/names.js";
-import type { AnswerWriter, TextKind } from "./answer.js";
+import type { AnswerWriter, Ending, TextKind } from "./answer.js";
 import { isJsonObject } from "./ending.js";
 import type { QueuedItem } from "./item-queue.js";
 import { fromJsonString, toJsonString } from "./json-strings.js";
@@ -15,7 +15,7 @@ import type { StopSequences } from "./stop-sequences.js";
 
 const PARAGRAPH_BREAK = "\n\n";
 
-type CallItem = ResponseFunctionToolCall | ResponseCustomToolCall;
+type CallItem = (ResponseFunctionToolCall | ResponseCustomToolCall) & { status?: string };
 
 export interface ItemOptions {
   readonly names: CallNames;
@@ -30,16 +30,23 @@ export function isCall(item: ResponseOutputItem): item is ResponseOutputItem & C
 
 /** Tells an `AnswerWriter` what each output item holds, less what has been streamed, and up to any stop sequence. */
 export class ItemWriter {
-  hasCalls = false;
-  hasRefusal = false;
   textBytes = 0;
   readonly #writer: AnswerWriter;
   readonly #options: ItemOptions;
   #needsParagraphBreak = false;
+  #hasCalls = false;
+  #hasRefusal = false;
+  #hasCutItem = false;
 
   constructor(writer: AnswerWriter, options: ItemOptions) {
     this.#writer = writer;
     this.#options = options;
+  }
+
+  /** How the answer ended, as far as its items show. */
+  get reason(): Ending["reason"] {
+    if (this.#hasCutItem) return "limit";
+    return this.#hasCalls ? "calls" : this.#hasRefusal ? "refusal" : "finished";
   }
 
   shows(item: ResponseOutputItem): boolean {
@@ -56,7 +63,7 @@ export class ItemWriter {
     if (json.length === 2) return false;
     const { stops } = this.#options;
     this.textBytes += json.length - 2;
-    if (kind === "refusal") this.hasRefusal = true;
+    if (kind === "refusal") this.#hasRefusal = true;
     if (this.#needsParagraphBreak) this.#write(kind, PARAGRAPH_BREAK);
     this.#needsParagraphBreak = false;
     if (stops && kind === "text") this.#write(kind, stops.pass(fromJsonString(json)));
@@ -67,6 +74,7 @@ export class ItemWriter {
   /** `wasCut` says that the response ended before the model had finished. */
   finish({ finished: item, streamed }: QueuedItem, wasCut: boolean): void {
     this.#needsParagraphBreak = false;
+    if (item?.type === "message" || (item && isCall(item))) this.#hasCutItem ||= item.status === "incomplete";
     if (!item && streamed.thinking) this.#writer.endReasoning(undefined);
     else if (!item) this.#endMessage("", []);
     else if (item.type === "message" && (this.shows(item) || streamed.text)) this.#message(item, streamed);
@@ -105,12 +113,11 @@ export class ItemWriter {
   #call(item: CallItem, wasCut: boolean): void {
     const isCustom = item.type === "custom_tool_call";
     const input = (isCustom ? item.input : item.arguments) ?? "";
-    const { status } = item as { status?: string };
-    // Some clients would mend the broken JSON of half a call, and run it.
-    const isWhole = isCustom ? status === "completed" : isJsonObject(input);
-    if (status === "incomplete" || (wasCut && !isWhole)) return;
+    // Some clients would mend the broken JSON of half a call, and run it. Free text does not show whether it is whole,
+    // and some upstreams mark every item as completed.
+    if (item.status === "incomplete" || (wasCut && (isCustom || !isJsonObject(input)))) return;
     const { names } = this.#options;
-    this.hasCalls = true;
+    this.#hasCalls = true;
     const [id, name] = [names.idForClient(item.call_id), names.toolForClient(item.name)];
     this.#writer.call({ id, name, isCustom, input: isCustom || input.trim() ? input : "{}" });
   }
