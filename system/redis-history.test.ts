@@ -3,7 +3,14 @@ import { openStores } from "@turnpike/stores";
 import { errors, faults, type TurnResult, waitFor } from "@turnpike/testkit";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { bytesUnder, following, historyMetric, PERSIST, questionsSeen } from "../test/conversations/persisted.js";
+import {
+  bytesUnder,
+  following,
+  historyMetric,
+  PERSIST,
+  questionsSeen,
+  TWO_CLIENTS,
+} from "../test/conversations/persisted.js";
 import { ADMIN_KEY, scratchDir, startGateway, startMock } from "../test/support/index.js";
 import { startRedis } from "./support/redis-server.js";
 
@@ -129,7 +136,37 @@ describe("history in Redis", () => {
     const first = await one.say(undefined, "one");
     expect((await two.fetch(`/v1/responses/${first.responseId}`, { method: "DELETE" })).status).toBe(200);
     expect(redis.command("hvals", "turnpike:history:content")).toBe("");
-    await waitFor(async () => (await one.say(first, "two")).error?.code === NOT_FOUND);
+    expect((await one.say(first, "two")).error?.code).toBe(NOT_FOUND);
+  });
+
+  it.each([PERSIST, undefined])(
+    "has told the other replicas of a deletion when it answers, with %o",
+    async (history) => {
+      const { startReplica } = await startCluster({ history });
+      const [one, two] = [await startReplica(), await startReplica()];
+      for (let round = 0; round < 10; round++) {
+        const first = await one.say(undefined, "one", true);
+        await two.fetch(`/v1/responses/${first.responseId}`, { method: "DELETE" });
+        expect((await one.say(first, "two", true)).error?.code).toBe(NOT_FOUND);
+      }
+    },
+  );
+
+  it("lets a client that fills it push out only its own conversations", async () => {
+    const { mock, startReplica, count } = await startCluster({
+      clients: TWO_CLIENTS,
+      history: { ...PERSIST, maxSize: "1MiB" },
+    });
+    const one = await startReplica();
+    const quiet = await one.say(await one.say(undefined, "one"), "two");
+    const busy = await one.connect({ key: TWO_CLIENTS[1].key });
+    for (let index = 0; index < 20; index++) {
+      const first = await busy.turn(following(undefined, String(index).padEnd(100_000)));
+      await busy.turn(following(first, "more"));
+    }
+    await (await startReplica()).say(quiet, "three");
+    expect(questionsSeen(mock)).toEqual(["one", "two", "three"]);
+    expect(count("content")).toBeLessThan(24);
   });
 
   it.each([

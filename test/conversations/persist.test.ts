@@ -6,7 +6,7 @@ import Database from "libsql";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { scratchDir, startGateway, startMock } from "../support/index.js";
 import { PAIR_TITLE, SOCKET_PAIRS } from "../support/pairs.js";
-import { bytesUnder, following, HISTORY_KEY, historyMetric, PERSIST, questionsSeen } from "./persisted.js";
+import { bytesUnder, following, HISTORY_KEY, historyMetric, PERSIST, questionsSeen, TWO_CLIENTS } from "./persisted.js";
 
 const NOT_FOUND = "previous_response_not_found";
 const OTHER_KEY = "another-key-of-32-characters-000";
@@ -100,11 +100,10 @@ describe("the history store", () => {
   });
 
   it("gives nothing to another client", async () => {
-    const clients = ["one", "two"].map((id) => ({ id, key: `tp-key-of-client-${id}` }));
-    const before = await startPersisting({ clients });
+    const before = await startPersisting({ clients: TWO_CLIENTS });
     const first = await before.say(undefined, "one");
     const gateway = await before.restart();
-    const other = await gateway.connect({ key: clients[1].key });
+    const other = await gateway.connect({ key: TWO_CLIENTS[1].key });
     expect((await other.turn(following(first, "two"))).error.code).toBe(NOT_FOUND);
     expect(await historyMetric(gateway, "misses_total")).toBe(1);
   });
@@ -168,6 +167,36 @@ describe("the history store", () => {
     expect((await say(answers[39], "more")).error).toBeUndefined();
     openFile(stateDir).exec("PRAGMA wal_checkpoint(TRUNCATE)");
     expect(statSync(join(stateDir, "history.db")).size).toBeLessThan(1.25 * 2 ** 20);
+  });
+
+  it("lets a client that fills it push out only its own conversations", async () => {
+    const before = await startPersisting({ clients: TWO_CLIENTS, history: { ...PERSIST, maxSize: "1MiB" } });
+    const quiet = await before.say(await before.say(undefined, "one"), "two");
+    const busy = await before.connect({ key: TWO_CLIENTS[1].key });
+    for (let index = 0; index < 20; index++) await busy.turn(following(undefined, String(index).padEnd(100_000)));
+    const { say, mock, stateDir } = await before.restart();
+    await say(quiet, "three");
+    expect(questionsSeen(mock)).toEqual(["one", "two", "three"]);
+    expect(openFile(stateDir).prepare("SELECT count(*) FROM records").raw().get()[0]).toBeLessThan(14);
+  });
+
+  it("leaves nothing of an expired conversation in the file", async () => {
+    const before = await startPersisting();
+    const first = await before.say(undefined, "one".padEnd(20_000));
+    const file = openFile(before.stateDir);
+    const [content] = file.prepare("SELECT hex(content) FROM records").raw().get();
+    file.exec("PRAGMA secure_delete = ON; UPDATE records SET saved_at = 0");
+    expect((await (await before.restart()).say(first, "two")).error.code).toBe(NOT_FOUND);
+    file.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    expect(bytesUnder(before.stateDir).includes(Buffer.from(content, "hex").subarray(15_000, 15_020))).toBe(false);
+  });
+
+  it.each(["chat/completions", "messages"])("saves nothing of /v1/%s, whose clients cannot name it", async (path) => {
+    const { fetch, say, stateDir } = await startPersisting({ accounts: [{ id: "a", transport: "websocket" }] });
+    const body = JSON.stringify({ model: "mock-model", max_tokens: 99, messages: [{ role: "user", content: "Hi." }] });
+    expect((await fetch(`/v1/${path}`, { method: "POST", body })).status).toBe(200);
+    await say(undefined, "This one is saved.");
+    expect(openFile(stateDir).prepare("SELECT count(*) FROM records").raw().get()).toEqual([1]);
   });
 
   it("expires a conversation by its last turn, and not by its first", async () => {

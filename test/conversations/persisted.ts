@@ -5,6 +5,7 @@ import type { GatewayAccess } from "../support/gateway-access.js";
 
 export const HISTORY_KEY = "a-history-key-of-32-characters-0";
 export const PERSIST = { persist: true, key: HISTORY_KEY };
+export const TWO_CLIENTS = ["one", "two"].map((id) => ({ id, key: `tp-key-of-client-${id}` }));
 
 export const following = (parent: TurnResult | undefined, input: unknown, store = false) => ({
   store,

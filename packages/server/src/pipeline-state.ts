@@ -43,6 +43,7 @@ export function createPipelineState({ stores, logger, pollMs }: PipelineStateOpt
   const history = new History(undefined, {
     store: stores.history,
     deleted: stores.map("deleted-responses", DELETED_RESPONSES_MAP),
+    shareNow: () => stores.saveNow?.(),
   });
   const outputs = new OutputIndex();
   const stopPolling = pollQuota(pool, logger, pollMs);

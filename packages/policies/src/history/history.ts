@@ -15,6 +15,8 @@ export interface HistoryBacking {
   readonly store?: HistoryStore | undefined;
   /** Tells other replicas of a deleted response, so that they do not go on from their own copy. */
   readonly deleted?: SharedMap<true> | undefined;
+  /** Sends `deleted` to the other replicas at once, since a client's next request may go to any of them. */
+  readonly shareNow?: (() => Promise<unknown> | undefined) | undefined;
 }
 
 /** Totals since the start. */
@@ -44,12 +46,14 @@ export class History {
   readonly clientsWithItems: SharedMap<true> = memoryMap({ maxEntries: MAX_ENTRIES });
   readonly #lastResent = memoryMap<RememberedResponse>({ maxEntries: MAX_ENTRIES });
   readonly #deleted: SharedMap<true>;
+  readonly #shareNow: HistoryBacking["shareNow"];
   readonly #copies: CopyQueue;
 
-  constructor(maxBytes: number = DEFAULT_LIMITS.maxHistoryBytes, { store, deleted }: HistoryBacking = {}) {
+  constructor(maxBytes: number = DEFAULT_LIMITS.maxHistoryBytes, { store, deleted, shareNow }: HistoryBacking = {}) {
     this.store = store;
     this.cache = new HistoryCache(maxBytes, (conversation) => this.#beforeEviction(conversation));
     this.#deleted = deleted ?? memoryMap(DELETED_RESPONSES_MAP);
+    this.#shareNow = shareNow;
     this.#copies = new CopyQueue(this.cache);
   }
 
@@ -104,7 +108,7 @@ export class History {
   /** @internal No turn may go on from a deleted response. */
   async delete(clientId: string, responseId: string): Promise<void> {
     this.#deleted.set(within(clientId, responseId), true, DELETION_TTL_MS);
-    await this.store?.delete(clientId, responseId);
+    await Promise.all([this.store?.delete(clientId, responseId), this.#shareNow?.()]);
   }
 
   /** @internal For when an upstream gives the id of a deleted response out again. */

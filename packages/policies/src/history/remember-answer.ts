@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import {
   contentOf,
   type NewItems,
+  RESPONSES,
   type ResponseLocation,
   type Steering,
   sessionOf,
@@ -42,7 +43,9 @@ export function rememberAnswer(
   const itemIds = turn.request.get("store") === false ? [] : itemIdsOf(output);
   indexItems(history, response, itemIds);
   response.contextBytes = (parent?.contextBytes ?? 0) + items.input.length + output.length;
-  if (history.store && (!parent || parent.recordId !== undefined)) response.recordId = randomUUID();
+  // A Chat or Messages client never learns the response's id, so it could neither use a record nor delete it.
+  const canBeNamed = turn.dialect === RESPONSES || turn.request.get("store") !== false;
+  if (history.store && canBeNamed && (!parent || parent.recordId !== undefined)) response.recordId = randomUUID();
   if (recognition) {
     const inputLength = step.input.length;
     response.resent = { settings: recognition.settings, inputLength, wasSentUnchanged: !step.wasRewritten };

@@ -41,7 +41,7 @@ export class RecordCipher {
     return key.slice(LABEL_LENGTH);
   }
 
-  nameOf(kind: "response" | "item", clientId: string, id: string): string {
+  nameOf(kind: "response" | "item" | "client", clientId: string, id = ""): string {
     const hmac = createHmac("sha256", this.#nameKey).update(JSON.stringify([kind, clientId, id]));
     return hmac.digest("base64url").slice(0, NAME_LENGTH);
   }
@@ -57,6 +57,7 @@ export class RecordCipher {
     return {
       key,
       parentKey: parentId && this.#label + parentId,
+      client: this.nameOf("client", clientId),
       names: [
         this.nameOf("response", clientId, responseId),
         ...itemIds.map((item) => this.nameOf("item", clientId, item)),

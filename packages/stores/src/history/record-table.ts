@@ -1,7 +1,9 @@
-/** A record as a table holds it. Without the secret, no part of it says anything about a client or a conversation. */
+/** A record as a table holds it. Without the secret, no part of it names a client or shows what was said. */
 export interface SealedRecord {
   readonly key: string;
   readonly parentKey: string | undefined;
+  /** Its client, as a keyed hash. */
+  readonly client: string;
   /** What it can be found by: its response id and its items' ids, as keyed hashes. */
   readonly names: readonly string[];
   readonly content: Buffer;
@@ -18,6 +20,7 @@ export interface TableLimits {
 /**
  * Sealed records in SQLite or Redis. Only a record without children is ever removed: when it is older than the
  * retention, or when it is the oldest and the table is full. So a live conversation keeps its early turns.
+ * In a full table, a client that has more than half of it loses its own oldest first, so it cannot push all others out.
  * A call rejects if the table is failing.
  */
 export interface RecordTable {

@@ -37,9 +37,10 @@ export class RedisRecords implements RecordTable {
   }
 
   async save(records: readonly SealedRecord[]): Promise<boolean[]> {
-    const values = records.flatMap(({ key, parentKey, names, content }) => [
+    const values = records.flatMap(({ key, parentKey, client, names, content }) => [
       key,
       parentKey ?? "-",
+      client,
       names.join(" "),
       content,
     ]);

@@ -8,27 +8,36 @@ import type { Entry, RecordTable, SealedRecord, TableLimits } from "./record-tab
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS records (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, parent INTEGER, saved_at INTEGER NOT NULL, names TEXT NOT NULL,
-    content BLOB NOT NULL
+    client TEXT NOT NULL, content BLOB NOT NULL
   );
   CREATE INDEX IF NOT EXISTS records_by_parent ON records (parent);
   CREATE TABLE IF NOT EXISTS names (name TEXT, record INTEGER, PRIMARY KEY (name, record)) WITHOUT ROWID;
-  CREATE TABLE IF NOT EXISTS leaves (id INTEGER PRIMARY KEY);
+  CREATE TABLE IF NOT EXISTS leaves (id INTEGER PRIMARY KEY, client TEXT NOT NULL);
+  CREATE INDEX IF NOT EXISTS leaves_by_client ON leaves (client);
+  CREATE TABLE IF NOT EXISTS clients (client TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID;
   CREATE TRIGGER IF NOT EXISTS added AFTER INSERT ON records BEGIN
     INSERT OR IGNORE INTO names SELECT value, new.id FROM json_each(new.names);
     DELETE FROM leaves WHERE id = new.parent;
-    INSERT INTO leaves VALUES (new.id);
+    INSERT INTO leaves VALUES (new.id, new.client);
+    INSERT INTO clients VALUES (new.client, length(new.content))
+      ON CONFLICT (client) DO UPDATE SET bytes = bytes + excluded.bytes;
+  END;
+  CREATE TRIGGER IF NOT EXISTS erased AFTER UPDATE OF content ON records BEGIN
+    UPDATE clients SET bytes = bytes - length(old.content) WHERE client = old.client;
   END;
   CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON records BEGIN
     DELETE FROM names WHERE record = old.id AND name IN (SELECT value FROM json_each(old.names));
     DELETE FROM leaves WHERE id = old.id;
-    INSERT INTO leaves SELECT old.parent
+    INSERT INTO leaves SELECT old.parent, old.client
       WHERE old.parent IS NOT NULL AND NOT EXISTS (SELECT 1 FROM records WHERE parent = old.parent);
+    UPDATE clients SET bytes = bytes - length(old.content) WHERE client = old.client;
+    DELETE FROM clients WHERE client = old.client AND bytes <= 0;
   END;`;
 
-const SAVE = `INSERT OR IGNORE INTO records (key, parent, saved_at, names, content)
-  VALUES (?1, (SELECT id FROM records WHERE key = ?2), ?3, ?4, ?5)`;
-const SAVE_CHILD = `INSERT OR IGNORE INTO records (key, parent, saved_at, names, content)
-  SELECT ?1, id, ?3, ?4, ?5 FROM records WHERE key = ?2`;
+const SAVE = `INSERT OR IGNORE INTO records (key, parent, saved_at, names, client, content)
+  VALUES (?1, (SELECT id FROM records WHERE key = ?2), ?3, ?4, ?5, ?6)`;
+const SAVE_CHILD = `INSERT OR IGNORE INTO records (key, parent, saved_at, names, client, content)
+  SELECT ?1, id, ?3, ?4, ?5, ?6 FROM records WHERE key = ?2`;
 const HAS = "SELECT count(*) FROM records WHERE key = ?";
 const NAMED = `SELECT min(record) AS id, asked.key AS place FROM json_each(?) AS asked JOIN names ON name = asked.value
   GROUP BY asked.key HAVING count(*) = 1`;
@@ -43,7 +52,11 @@ const READ =
   "SELECT content FROM json_each(?) AS asked LEFT JOIN records ON records.key = asked.value ORDER BY asked.key";
 const ERASE = `UPDATE records SET content = x''
   WHERE id IN (SELECT record FROM names WHERE name IN (SELECT value FROM json_each(?)))`;
-const REMOVE_OLDEST = "DELETE FROM records WHERE id = (SELECT min(id) FROM leaves) AND saved_at <= ?";
+const REMOVE_EXPIRED = "DELETE FROM records WHERE id = (SELECT min(id) FROM leaves) AND saved_at <= ?";
+const REMOVE_OLDEST = `DELETE FROM records
+  WHERE id = coalesce((SELECT min(id) FROM leaves WHERE client = ?), (SELECT min(id) FROM leaves))`;
+const CLIENT_OVER_HALF = `SELECT coalesce(min(client), '') FROM clients
+  WHERE bytes * 2 > (SELECT sum(bytes) FROM clients)`;
 const SIZE =
   "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
 
@@ -71,8 +84,8 @@ export class SqliteRecords implements RecordTable {
 
   async save(records: readonly SealedRecord[]): Promise<boolean[]> {
     const now = Date.now();
-    const saveOne = ({ key, parentKey, names, content }: SealedRecord): boolean => {
-      const row = [key, parentKey ?? null, now, JSON.stringify(names), content];
+    const saveOne = ({ key, parentKey, names, client, content }: SealedRecord): boolean => {
+      const row = [key, parentKey ?? null, now, JSON.stringify(names), client, content];
       this.#bytesSinceSweep += content.length + 256;
       return this.#sql(parentKey ? SAVE_CHILD : SAVE).run(row).changes > 0 || this.#value(HAS, key) === 1;
     };
@@ -100,21 +113,22 @@ export class SqliteRecords implements RecordTable {
 
   erase(names: readonly string[]): Promise<void> {
     return this.#use((connection) => {
-      // Without these, the ciphertext would stay in a free page and in the log.
-      connection.exec("PRAGMA secure_delete = ON");
       transact(connection, () => this.#sql(ERASE).run([JSON.stringify(names)]));
-      connection.exec("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)");
+      // Else the ciphertext would stay in the log.
+      connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     });
   }
 
   async sweep(): Promise<void> {
     this.#bytesSinceSweep = 0;
-    const removeOne = (): boolean => {
-      const isFull = this.#value<number>(SIZE) > this.maxBytes * (1 - SWEEP_AFTER_SHARE);
-      const savedUntil = isFull ? Number.MAX_SAFE_INTEGER : Date.now() - this.#retentionMs;
-      return this.#sql(REMOVE_OLDEST).run([savedUntil]).changes > 0;
-    };
     const removeBatch = (): boolean => {
+      let largest: string | undefined;
+      const removeOne = (): boolean => {
+        if (this.#sql(REMOVE_EXPIRED).run([Date.now() - this.#retentionMs]).changes > 0) return true;
+        if (this.#value<number>(SIZE) <= this.maxBytes * (1 - SWEEP_AFTER_SHARE)) return false;
+        largest ??= this.#value<string>(CLIENT_OVER_HALF);
+        return this.#sql(REMOVE_OLDEST).run([largest]).changes > 0;
+      };
       for (let count = 0; count < SWEEP_BATCH; count++) if (!removeOne()) return false;
       return true;
     };
@@ -163,9 +177,10 @@ export class SqliteRecords implements RecordTable {
     const connection = openPrivate(this.#path);
     try {
       // A commit outlives the process without a sync, and a sync would hold up every stream.
-      connection.exec(
-        `PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608; ${SCHEMA}`,
-      );
+      connection.exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608");
+      // Else a record that has expired or been deleted would stay in a free page, for anyone with the key.
+      connection.exec("PRAGMA secure_delete = ON");
+      connection.exec(SCHEMA);
     } catch (error) {
       connection.close();
       throw error;
