@@ -71,6 +71,29 @@ describe("a frame that crosses the end of its response and is then refused", () 
   });
 });
 
+describe("an error that names no frame", () => {
+  it("does not hand back a steer that the upstream took, when it was about an interrupt", async () => {
+    const { client, first } = await crossed([interrupt, steer], (peer) =>
+      peer.send(refused("Unknown frame."), accepted, completed("r1"), created("r2")),
+    );
+    await waitFor(() => client.socket.events.some(({ type }) => type === "response.steer.failed"));
+    expect(endingsOf(first)).toEqual(["response.incomplete"]);
+    expect(client.socket.events.map(({ type }) => type)).not.toContain("response.steer.accepted");
+  });
+
+  it("does not keep a steer and its lane waiting, when it was taken for an earlier frame's", async () => {
+    const { client } = await crossed(
+      [interrupt],
+      (peer) => peer.send(completed("r1")),
+      (peer, count) => (count === 1 ? peer.send(created("r2"), delta("two")) : peer.send(LATE, completed("r2"))),
+    );
+    await client.start({ input: "again" }).next("response.output_text.delta");
+    client.send({ ...steer, previous_response_id: "r2" });
+    await waitFor(() => client.socket.events.some(({ type }) => type === "response.steer.failed"));
+    expect(client.socket.events.at(-1).steer.input).toBe("Shorter");
+  });
+});
+
 it.each([
   ["an accepted steer whose response breaks", steer, [accepted]],
   ["an accepted steer that gets no successor", steer, [accepted, completed("r1")]],

@@ -35,6 +35,10 @@ export class Exchange implements SocketListener {
   #wasInterrupted = false;
   /** Frames that were passed on and may yet be refused. Steers and injects are in `#inputs` instead. */
   #unansweredFrames = 0;
+  /** A steer or an inject went up behind such a frame, so an error that names nothing may be about either. */
+  #areErrorsAmbiguous = false;
+  /** An error that was dropped as a late answer may have been the refusal of a steer or an inject. */
+  #mayHaveDroppedRefusal = false;
 
   constructor(
     turn: RoutedTurn,
@@ -75,7 +79,8 @@ export class Exchange implements SocketListener {
   }
 
   onEvent(received: TurnEvent): void {
-    const event = this.#inputs?.asRefusal(received) ?? received;
+    // An ambiguous error ends the response and its socket, so no input that is handed back can still be used.
+    const event = (this.#areErrorsAmbiguous ? undefined : this.#inputs?.asRefusal(received)) ?? received;
     if (event.kind === "out-of-band") {
       this.#inputs?.read(event);
       if (this.#inputs?.hasAccepted) this.#turn.record.commit();
@@ -92,6 +97,7 @@ export class Exchange implements SocketListener {
 
   /** If no response begins after it, the error was this request's own. A second try, on a new socket, will tell. */
   onLateAnswer(): void {
+    this.#mayHaveDroppedRefusal ||= this.#inputs?.hasUnanswered === true;
     const giveUp = (): void => {
       if (this.#unansweredBytes > 0)
         this.#socket.fail(broken("sent an error that may have been about an earlier frame"));
@@ -117,6 +123,7 @@ export class Exchange implements SocketListener {
     if (PendingInputs.takes(frame)) {
       this.#inputs ??= new PendingInputs();
       this.#inputs.add(frame);
+      this.#areErrorsAmbiguous ||= this.#unansweredFrames > 0;
     }
     if (type === "response.interrupt") {
       // A second one would come too late, and its error frame could reach the next turn.
@@ -151,6 +158,7 @@ export class Exchange implements SocketListener {
     if (this.#inputs?.isEmpty === false) {
       const steered = { account: this.#turn.account, responseId: responseId ?? "" };
       const steering = new PendingSteering(steered, this.#checkout, socket, this.#inputs, this.#timeouts);
+      if (this.#mayHaveDroppedRefusal) steering.onLateAnswer();
       return terminal.withFacts({ steering });
     }
     this.#checkout.release();
