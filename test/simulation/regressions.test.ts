@@ -62,6 +62,18 @@ describe("a turn that waits for a full account", () => {
     }));
 });
 
+describe("a turn that has spent all its time waiting to be admitted", () => {
+  it("gets 504, and is not taken for a fault of the gateway's", () =>
+    withVirtualTime(async (time) => {
+      const upstream = fakeUpstream(textResponse("too late"));
+      const waiting = turnFor();
+      await time.advance(500);
+      const turn = watch(compose(deadline({ turnMs: 500 }), noReplayAfterOutput())(upstream.handler)(waiting));
+      await turn.ended;
+      expect([turn.failure.reason, renderFailure(turn.failure).status]).toEqual(["deadline", 504]);
+    }));
+});
+
 describe("a token that is refused on a turn's last send", () => {
   it("is renewed all the same, and the account stays in use", async () => {
     const renew = vi.fn(async () => true);

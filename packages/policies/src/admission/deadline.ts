@@ -32,9 +32,11 @@ export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): 
           record.deadline = Math.min(record.deadline, record.startedAt + turnMs);
           record.maxSends = maxSends;
           const expire = (): void => subscriber.error(outOfTime(record));
-          // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
           const leftMs = record.deadline - record.now();
-          const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : Math.max(0, leftMs));
+          // It may have spent all its time waiting to be admitted.
+          if (leftMs <= 0) return expire();
+          // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
+          const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : leftMs);
           subscriber.add(() => clearTimeout(timer));
           next(turn).subscribe(subscriber);
         }),
