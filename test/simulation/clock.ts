@@ -22,6 +22,11 @@ export class Clock {
     this.#add("simulation", run, delayMs);
   }
 
+  /** Does `work` as such a step, for a promise of its result. */
+  later<Result>(delayMs: number, work: () => Result): Promise<Result> {
+    return new Promise((resolve) => this.after(delayMs, () => resolve(work())));
+  }
+
   /** The pipeline's timers that have neither run nor been cleared. */
   pending(owner: "timeout" | "interval"): number {
     return this.#tasks.filter((task) => task.owner === owner).length;

@@ -35,6 +35,8 @@ export interface ExchangeParts {
 
 const PHASES: readonly Phase[] = ["connect", "handshake", "upload"];
 const FIRST_EVENT = PHASES.length;
+/** With the slowest pace added, this is still within the idle timeout. */
+const SLOW_MS = 750;
 const UNKNOWN_FILE: Fault = { kind: "unknownFile", at: FIRST_EVENT, asResponse: false };
 
 /** Plays one send step by step, from connecting to the terminal event, with its fault in place of one step. */
@@ -147,6 +149,7 @@ export class Exchange {
     const { connection, body } = this.#parts;
     if (kind === "reset") return true;
     if (kind === "tooLarge") return connection.isSocket && step === 2;
+    if (kind === "slow") return step === FIRST_EVENT && !this.#parts.send.wasSlow;
     if (kind === "stall") return step >= 2;
     if (kind === "expiredToken" && this.#turn.sends.some(({ fault }) => fault === kind)) return false;
     if (step < FIRST_EVENT)
@@ -176,14 +179,25 @@ export class Exchange {
       subscriber.error(new TurnFailure({ blame: "socket", reason: "protocol", phase, message }));
     else if (kind === "tooLarge")
       subscriber.error(new TurnFailure({ blame: "route", reason: "too_large", phase, message }));
+    else if (kind === "slow") this.#parts.world.clock.after(SLOW_MS, () => this.#catchUp(step));
     else if (kind !== "stall") this.#signal(SIGNALS[kind], step, asResponse);
+  }
+
+  #catchUp(step: number): void {
+    const { send, subscriber } = this.#parts;
+    if (subscriber.closed) return;
+    send.fault = undefined;
+    send.wasSlow = true;
+    this.#step = step;
+    this.advance();
   }
 
   #signal({ status, code, message, outMs = 0 }: Signal, step: number, asResponse: boolean): void {
     const { world, send, connection, subscriber } = this.#parts;
     const { account, fault } = send;
     const until = outMs > 10_000 ? "outUntil" : "limitedUntil";
-    if (fault === "longLimit") account.outUntilByModel.set(limitedModel(this.#turn), world.clock.now + outMs);
+    if (fault === "longLimit")
+      account.outUntilByModel.set(limitedModel(this.#turn, send.model || undefined), world.clock.now + outMs);
     else if (outMs > 0) account[until] = Math.max(account[until], world.clock.now + outMs);
     if (fault === "rejectedReasoning") this.#turn.session.hadReasoningRejected = true;
 

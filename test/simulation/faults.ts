@@ -29,8 +29,11 @@ export const SIGNALS = {
   unknownFile: { status: 404, message: "Files [file-1] were not found" },
 } satisfies Record<string, Signal>;
 
-/** Ways in which a connection fails. A stream that is `cut` ends cleanly, without a terminal event. */
-export const BREAKS = ["reset", "stall", "cut", "garbage", "tooLarge"] as const;
+/**
+ * Ways in which a connection fails. A stream that is `cut` ends cleanly, without a terminal event. A `slow` one has its
+ * first event after the first-event timeout, and then goes on well.
+ */
+export const BREAKS = ["reset", "stall", "cut", "garbage", "tooLarge", "slow"] as const;
 
 export type FaultKind = keyof typeof SIGNALS | (typeof BREAKS)[number];
 

@@ -3,11 +3,9 @@ import {
   DEFAULT_LIMITS,
   fromOperator,
   type Handler,
-  memoryMap,
-  type Owner,
   type Policy,
   type RoutedTurn,
-  type Stores,
+  type Turn,
 } from "@turnpike/core";
 import { hedge, redactOutput } from "@turnpike/policies";
 import { retry } from "rxjs";
@@ -15,6 +13,8 @@ import { defaultPipeline } from "../../packages/server/src/default-pipeline.js";
 import { createPipelineState, type PipelineState } from "../../packages/server/src/pipeline-state.js";
 import { CompletionCheck } from "./completion-check.js";
 import type { Operation, Schedule } from "./schedule.js";
+import { StarvationCheck } from "./starvation-check.js";
+import { simulatedStores } from "./stores.js";
 import { Transports } from "./transports.js";
 import { type SimAccount, TIMEOUTS, type World } from "./world.js";
 
@@ -28,8 +28,7 @@ const USER_POLICIES: Partial<Record<Schedule["userPolicy"], Policy>> = {
 export class Gateway {
   readonly state: PipelineState;
   handler: Handler;
-  /** Turns that are listening to the pool for a free slot. */
-  readonly waiters = new Set<object>();
+  readonly starvation: StarvationCheck;
   readonly #world: World;
   readonly #transports: Transports;
   readonly #check: CompletionCheck;
@@ -38,11 +37,13 @@ export class Gateway {
     this.#world = world;
     this.#transports = new Transports(world);
     this.#check = new CompletionCheck(world);
+    this.starvation = new StarvationCheck(world);
     const logger = { info: () => {}, warn: () => {}, error: () => world.broke(5, undefined, "an observer threw") };
-    this.state = createPipelineState({ stores: this.#stores(), logger });
+    const stores = simulatedStores(world.clock, world.schedule.storeMs, (row) => world.turn(row).rows.push(row));
+    this.state = createPipelineState({ stores: stores, logger });
     // No account here has a usage poll, and its timer belongs to no turn.
     this.state.close();
-    this.#countWaiters();
+    this.#watchQueue();
     this.handler = this.#load();
   }
 
@@ -70,7 +71,7 @@ export class Gateway {
       limits: { ...DEFAULT_LIMITS, maxSends: schedule.maxSends, maxHistoryBytes: schedule.historyBytes },
       policies: [...(userPolicy ? [userPolicy] : []), this.#check.forEachTurn, ...operators],
       models: afterMs ? [{ match: "large", fallback: ["small"] }] : [],
-      accountPolicies: [this.#check.forEachAccount, ...accountPolicies],
+      accountPolicies: [this.starvation.forEachAccount, this.#check.forEachAccount, ...accountPolicies],
     });
   }
 
@@ -89,47 +90,20 @@ export class Gateway {
       stores,
       zstd: false,
       credentials: async () => ({ headers: {}, fingerprint: `${id}${account.key}` }),
-      renew: () => this.#slowly(() => ++account.key > 0),
+      renew: () => this.#world.clock.later(this.#world.schedule.storeMs, () => ++account.key > 0),
       prepare: (request) => request,
     };
   }
 
-  #stores(): Stores {
-    const owners = new Map<string, Owner>();
-    const counts = new Map<string, number>();
-    const get = (key: string): number => counts.get(key) ?? 0;
-    return {
-      map: () => memoryMap(),
-      counters: { get, add: (key, amount) => void counts.set(key, get(key) + amount) },
-      owners: {
-        put: (id, owner) => this.#slowly(() => void owners.set(id, owner)),
-        get: (id) => this.#slowly(() => owners.get(id)),
-        update: (id, change) =>
-          this.#slowly(() => {
-            const changed = change(owners.get(id));
-            if (changed) owners.set(id, changed);
-          }),
-      },
-      usage: { add: (row) => this.#world.turn(row).rows.push(row), totals: async () => [] },
-      locks: { run: (_name, work) => work() },
-      close: async () => {},
-    };
-  }
-
-  #slowly<Result>(work: () => Result): Promise<Result> {
-    const { clock, schedule } = this.#world;
-    return new Promise((resolve) => clock.after(schedule.storeMs, () => resolve(work())));
-  }
-
-  #countWaiters(): void {
+  #watchQueue(): void {
     const { lines } = this.state.pool.records;
     const [join, leave] = [lines.join.bind(lines), lines.leave.bind(lines)];
     lines.join = (waiter, waits) => {
-      this.waiters.add(waiter);
+      this.starvation.waiting.set(waiter, this.#world.turn((waiter as unknown as { turn: Turn }).turn));
       join(waiter, waits);
     };
     lines.leave = (waiter) => {
-      this.waiters.delete(waiter);
+      this.starvation.leave(waiter);
       leave(waiter);
     };
   }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { isMainThread, parentPort, Worker } from "node:worker_threads";
-import { type Batch, type Findings, search } from "./search.js";
+import { type Batch, type Findings, KINDS, type Kind, search } from "./search.js";
 
 /** Each batch has its own seed, so what is run does not depend on the number of workers. */
 const BATCH_SIZE = 1000;
@@ -20,10 +20,16 @@ async function main(): Promise<void> {
       count: { type: "string", default: "1000000" },
       seed: { type: "string", default: "1" },
       workers: { type: "string", default: String(availableParallelism()) },
+      kind: { type: "string" },
       path: { type: "string" },
     },
   });
   const { path } = values;
+  const kinds = (values.kind ? [values.kind] : Object.keys(KINDS)) as Kind[];
+  if (!kinds.every((kind) => Object.hasOwn(KINDS, kind))) {
+    console.error(`--kind must be one of ${Object.keys(KINDS).join(", ")}, not "${values.kind}".`);
+    process.exit(2);
+  }
   let left = path ? 1 : wholeNumber("count", values.count, 1);
   let seed = wholeNumber("seed", values.seed, 0);
   const total: Record<string, number> = {};
@@ -32,13 +38,14 @@ async function main(): Promise<void> {
   const work = async (): Promise<void> => {
     const worker = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 192 } });
     while (left > 0) {
-      const batch: Batch = { seed: seed++, count: Math.min(left, BATCH_SIZE), path };
+      const kind = kinds[seed % kinds.length] as Kind;
+      const batch: Batch = { kind, seed: seed++, count: Math.min(left, BATCH_SIZE), path };
       left -= batch.count;
       worker.postMessage(batch);
       const [{ tally, failure }] = (await once(worker, "message")) as [Findings];
       if (failure) {
         console.error(`${failure.violation}\n\n${failure.schedule}\n`);
-        console.error(`Replay: npm run simulate -- --seed ${batch.seed} --path ${failure.path}`);
+        console.error(`Replay: npm run simulate -- --kind ${kind} --seed ${batch.seed} --path ${failure.path}`);
         process.exit(1);
       }
       for (const [name, count] of Object.entries(tally)) total[name] = (total[name] ?? 0) + count;

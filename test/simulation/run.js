@@ -12,6 +12,6 @@ await build({
   format: "esm",
   platform: "node",
   conditions: ["turnpike-source"],
-  external: ["rxjs", "fast-check"],
+  external: ["rxjs", "fast-check", "ws", "@toondepauw/node-zstd"],
 });
 await import(pathToFileURL(outfile).href);

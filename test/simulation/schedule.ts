@@ -1,18 +1,6 @@
 import fc from "fast-check";
+import { type Drawn, oneOf, record, sometimes } from "./draw.js";
 import { BREAKS, type Fault, type FaultKind, SIGNALS } from "./faults.js";
-
-type Drawn<Arbitrary> = Arbitrary extends fc.Arbitrary<infer Value> ? Value : never;
-
-/** A choice shrinks toward its first value, so the plainest stands first. Repeats are weights. */
-const oneOf = fc.constantFrom;
-const sometimes = <Value>(value: fc.Arbitrary<Value>, oneIn: number): fc.Arbitrary<Value | undefined> =>
-  fc.oneof(
-    { withCrossShrink: true },
-    { arbitrary: fc.constant(undefined), weight: oneIn - 1 },
-    { arbitrary: value, weight: 1 },
-  );
-const record = <Shape>(shape: { [Key in keyof Shape]: fc.Arbitrary<Shape[Key]> }): fc.Arbitrary<Shape> =>
-  fc.record(shape, { noNullPrototype: true }) as fc.Arbitrary<Shape>;
 
 /** Few values, close to the timeouts and to each other's sums, so that things often happen at the same instant. */
 const delayMs = oneOf(0, 1, 5, 10, 20, 50, 100, 300, 600, 1200);
@@ -112,6 +100,19 @@ export const schedules = record({
 export const schedulesWithOperators = fc
   .tuple(schedules, oneOf(15, 100, 400))
   .map(([schedule, hedgeAfterMs]): Schedule => ({ ...schedule, hedgeAfterMs }));
+
+/** One client sends a burst of turns to accounts with few slots, beside the schedule's own sessions. */
+export const crowdedSchedules = fc
+  .tuple(schedules, fc.array(turn, { minLength: 4, maxLength: 10 }), oneOf(1, 2))
+  .map(([schedule, burst, maxConcurrent]): Schedule => {
+    const first = schedule.sessions[0] as SessionPlan;
+    const heavy = { ...first, client: first.client === "laptop" ? "server" : "laptop", fileOn: undefined } as const;
+    return {
+      ...schedule,
+      accounts: schedule.accounts.map((plan) => ({ ...plan, maxConcurrent })),
+      sessions: [...burst.map((plan) => ({ ...heavy, turns: [{ ...plan, faults: undefined }] })), ...schedule.sessions],
+    };
+  });
 
 export type Schedule = Drawn<typeof schedules> & { readonly hedgeAfterMs?: number };
 export type AccountPlan = Drawn<typeof account>;

@@ -26,6 +26,7 @@ export async function simulate(schedule: Schedule): Promise<World> {
       checkBlame(world, gateway, turn);
       if (checked.size === world.turns.size) checkAtRest(world, gateway);
     }
+    gateway.starvation.checkNoSlotIsIdle();
     if (world.violation) throw new Error(world.violation);
   };
   await clock.run(schedule.seed, LIMIT_MS, start, settled);
@@ -55,20 +56,19 @@ function checkReleased(world: World, { state }: Gateway, turn: SimTurn): void {
 /** Promise 6: an account that has refused nothing but single requests has no cooldown. */
 function checkBlame(world: World, { state }: Gateway, turn: SimTurn): void {
   const harmless = [undefined, ...BAD_REQUESTS, ...TOO_MUCH_FOR_ACCOUNT];
-  const sends = [...world.turns.values()].flatMap((other) => other.sends);
   for (const { id, cooldowns } of state.pool.status()) {
-    const isBlameless = sends.every(({ account, fault }) => account.id !== id || harmless.includes(fault));
+    const isBlameless = world.sends.every(({ account, fault }) => account.id !== id || harmless.includes(fault));
     if (isBlameless && cooldowns.length > 0) world.broke(6, turn, `a bad request cooled ${id}`);
   }
 }
 
 /** Promise 5, at a moment when no turn is running. */
-function checkAtRest(world: World, { waiters, state }: Gateway): void {
+function checkAtRest(world: World, { starvation, state }: Gateway): void {
   for (const { client } of world.schedule.sessions) {
     const reserved = state.reservations.reserved({ spender: `client:${client}`, per: "day", unit: "tokens", limit: 0 });
     if (reserved > 0 || state.reservations.runningTurns(client) > 0)
       world.broke(5, undefined, "a reservation was not settled");
   }
   if (world.clock.pending("timeout") > 0) world.broke(5, undefined, "a timer outlived every turn");
-  if (waiters.size > 0) world.broke(5, undefined, "a turn that has ended is still in the pool's queue");
+  if (starvation.waiting.size > 0) world.broke(5, undefined, "a turn that has ended is still in the pool's queue");
 }

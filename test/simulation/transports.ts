@@ -76,7 +76,7 @@ export class Transports {
       isAnswered: false,
       said: [],
     };
-    turn.sends.push(send);
+    for (const list of [turn.sends, world.sends]) list.push(send);
     return send;
   }
 

@@ -50,6 +50,8 @@ export interface Send {
   endedAt: number;
   /** Whether the upstream ended it with an answer, and so with its usage. */
   isAnswered: boolean;
+  /** Whether its first event came late, and was waited for. */
+  wasSlow?: boolean;
   lastEventType?: string;
   /** The items that it has finished. */
   readonly said: SimItem[];
@@ -80,6 +82,8 @@ export interface SimTurn {
   /** The index of the send that the client last got an event from. */
   shownSend?: number;
   wasInterrupted: boolean;
+  /** Whether another client got an account that it was waiting for. */
+  wasOvertaken?: boolean;
   outcome: TurnSummary["outcome"] | undefined;
   /** Subscriptions to its flow and its controls. */
   listeners: number;
@@ -91,6 +95,7 @@ export class World {
   readonly clock = new Clock();
   readonly accounts: readonly SimAccount[];
   readonly turns = new Map<string, SimTurn>();
+  readonly sends: Send[] = [];
   readonly answered: Answered[] = [];
   /** The account that keeps each stored response. */
   readonly storedOn = new Map<string, string>();
@@ -132,6 +137,6 @@ export class World {
 }
 
 /** What a rate limit on this turn is a limit of. */
-export function limitedModel({ call, session }: SimTurn): string {
-  return call.responseId === undefined ? session.model : call.kind;
+export function limitedModel({ call, session }: SimTurn, model: string = session.model): string {
+  return call.responseId === undefined ? model : call.kind;
 }

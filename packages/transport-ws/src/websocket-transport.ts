@@ -28,6 +28,8 @@ export interface WebSocketTransportOptions {
   readonly wasSpare?: (socket: object) => boolean;
   readonly timeouts: Timeouts;
   readonly limits: Limits;
+  /** Stands in for the network, as in the simulation. */
+  readonly dial?: typeof dial;
 }
 
 /**
@@ -50,7 +52,7 @@ function send(
   turn: RoutedTurn,
   credentials: Credentials,
   subscriber: Subscriber<TurnEvent>,
-  { sockets, agentFor, wasSpare, timeouts, limits }: WebSocketTransportOptions,
+  { sockets, agentFor, wasSpare, timeouts, limits, dial: open = dial }: WebSocketTransportOptions,
 ): void {
   const { account, record, offersDeflate = false } = turn;
   const { route } = account;
@@ -91,7 +93,7 @@ function send(
   }
 
   const headers = upstreamHeaders(turn, credentials, "websocket");
-  const dialling = dial({
+  const dialling = open({
     terms,
     headers,
     offersDeflate,
