@@ -1,11 +1,8 @@
 import fc from "fast-check";
 import { type Drawn, oneOf, record, sometimes } from "../draw.js";
 
-/** Close to each other and to the pace of events, so that frames often cross an ending on the wire. */
-const latencyMs = oneOf(0, 1, 5, 10, 20);
-
 const control = record({
-  kind: oneOf("steer", "inject", "interrupt"),
+  kind: oneOf("steer", "inject", "interrupt", "interrupt"),
   /** Counted from the response's first event, or from the last before its ending. */
   afterEvents: oneOf(1, 4),
   delayMs: oneOf(0, 0, 0, 1, 5, 10, 20, 40, 100),
@@ -14,12 +11,12 @@ const control = record({
 const create = record({
   /** A `pipelined` create is sent at once, without waiting for the one before it on its lane. */
   move: oneOf("followUp", "followUp", "fresh", "pipelined"),
-  paceMs: oneOf(5, 0, 5, 20, 50),
+  paceMs: oneOf(5, 0, 5, 20, 20, 50),
   /** An upstream that is owed a tool's output keeps a steer for the follow-up, and starts no successor. */
   callsTool: oneOf(false, false, true),
   /** A bad request meets every send, and the others only the first. `at` counts the events, and goes on into a successor. */
   fault: sometimes(record({ kind: oneOf("reset", "serverError", "badRequest"), at: oneOf(0, 0, 1, 2, 4, 5, 7) }), 4),
-  controls: fc.array(control, { maxLength: 3 }),
+  controls: fc.oneof(fc.array(control, { maxLength: 3 }), fc.array(control, { minLength: 1, maxLength: 1 })),
 });
 
 const account = record({
@@ -31,13 +28,14 @@ const account = record({
   interrupt: oneOf("obey", "unknown"),
   /** Whether it gives that error for any frame that comes after its response has ended, too. */
   refusesLateFrames: fc.boolean(),
-  latencyMs,
+  /** Often longer than the pace of events, so that frames cross an ending on the wire. */
+  latencyMs: oneOf(0, 5, 10, 20, 20),
 });
 
 /** One client's WebSocket with up to three lanes, through the real endpoint, pipeline and WebSocket transport. */
 export const socketSchedules = record({
   seed: fc.nat(),
-  clientLatencyMs: latencyMs,
+  clientLatencyMs: oneOf(0, 0, 0, 1, 5, 20),
   /** The limit of the client's key. */
   maxConcurrent: oneOf(64, 64, 1),
   disconnectAtMs: sometimes(oneOf(5, 20, 40, 70, 150, 300), 6),
