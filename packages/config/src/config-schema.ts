@@ -106,6 +106,10 @@ export const ConfigSchema = Schema.Struct({
     Flag,
     "Whether new turns get 503 when the process cannot keep up. Default: true in turnpike serve, false in a library's host.",
   ),
+  batchEvents: optional(
+    Flag,
+    "Whether events may wait up to 2 ms while many streams are busy, which saves CPU time. Default: true in turnpike serve, false in a library's host.",
+  ),
   log: optional(
     Schema.Struct({ level: optional(oneOf("info", "warn", "error", "silent"), "Default: info, with a line a turn.") }),
     "JSON lines on stdout.",

@@ -5,6 +5,7 @@ export { innerObject, JsonObject, joinBytes } from "./bytes/json-object.js";
 export { type JsonKind, JsonTree } from "./bytes/json-tree.js";
 export { scanRequest } from "./bytes/scan-request.js";
 export { ChurnMap } from "./churn-map.js";
+export { eventLoopSleptMs, hurryEventLoop, sleepOutPeriod } from "./event-loop.js";
 export { classifyEvent, classifyHandshake, classifyNetworkError, classifyResponse } from "./failure/classify.js";
 export { type RenderedFailure, renderFailure } from "./failure/render.js";
 export {

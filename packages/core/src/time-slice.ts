@@ -1,4 +1,5 @@
 import { setImmediate as nextLoop } from "node:timers/promises";
+import { hurryEventLoop } from "./event-loop.js";
 
 const SLICE_MS = 5;
 /** To scan this much takes about a slice. */
@@ -24,6 +25,7 @@ export class TimeSlice {
   }
 
   async next(): Promise<void> {
+    hurryEventLoop();
     // From an I/O callback, one immediate runs before any other I/O does. The second comes after it.
     await nextLoop();
     await nextLoop();

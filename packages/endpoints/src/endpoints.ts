@@ -61,13 +61,17 @@ export function createEndpoints(options: EndpointOptions): Endpoints {
     onRefused: (failure, { id, via, client }) =>
       reportRefusal(connections, failure, { id, via, client, toldBy: via === "http" ? "status" : "frame" }),
   });
+  const noteRequestOn = (socket: object): void => {
+    shedder.noteRequestOn(socket);
+    connections.batcher.noteRequestOn(socket);
+  };
   return {
     handleRequest(request, response) {
-      shedder.noteRequestOn(request.socket);
+      noteRequestOn(request.socket);
       void new HttpCall(connections, request, response).serve();
     },
     handleUpgrade(request, socket, head) {
-      shedder.noteRequestOn(socket);
+      noteRequestOn(socket);
       if (!declineUpgrade(request, socket, head)) void serveUpgrade(connections, request, socket, head);
     },
     fetch: (client) => fetchAs(client, connections),

@@ -19,6 +19,8 @@ export interface EndpointSettings {
   readonly origins: readonly string[];
   /** Whether new turns get 503 when the process cannot keep up. Default: they do not. */
   readonly shedOverload?: boolean | undefined;
+  /** Whether the thread may sleep for up to 2 ms at a time while many streams are busy. Default: it does not. */
+  readonly batchEvents?: boolean | undefined;
   /** They hear of each refusal that the handler does not see. */
   readonly observers?: readonly Pick<TurnObserver, "refused">[] | undefined;
 }

@@ -156,6 +156,7 @@ export class TurnRun implements Observer<TurnEvent> {
   }
 
   #pass(event: TurnEvent): void {
+    this.#connections.batcher.noteEvent();
     if (event.kind !== "out-of-band") this.#numbers.note(event);
     if (event.kind === "output") {
       // Only a client that does not stream is still without its headers by now, and has seen nothing of the tool.

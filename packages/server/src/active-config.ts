@@ -83,8 +83,8 @@ export function createActiveConfig(options: CheckedOptions, services: Services, 
   for (const { client } of services.keyring.list()) {
     for (const { message } of keyProblems(client, config)) logger.warn({ client: client.id }, message);
   }
-  const { origins = [], shedOverload } = config;
-  const settings = { timeouts, limits, origins, shedOverload, observers: parts.observers };
+  const { origins = [], shedOverload, batchEvents } = config;
+  const settings = { timeouts, limits, origins, shedOverload, batchEvents, observers: parts.observers };
   return {
     access: new Access(options, services.keyring),
     keys: new KeyManager(services.keyring, config),

@@ -9,8 +9,8 @@ export async function applyConfig<Result>(
 ): Promise<Result> {
   const options = await loaded.checked({ logger });
   try {
-    // The command has the process to itself. In a library's host, a busy event loop may be the host's own doing.
-    return apply({ ...options, config: { shedOverload: true, ...options.config } });
+    // The command has the process to itself. A library's host has its own work on the event loop.
+    return apply({ ...options, config: { shedOverload: true, batchEvents: true, ...options.config } });
   } catch (error) {
     await options.host.close?.();
     throw loaded.locate(error);

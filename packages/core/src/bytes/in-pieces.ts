@@ -1,3 +1,4 @@
+import { hurryEventLoop } from "../event-loop.js";
 import { joinBytes } from "./json-object.js";
 
 /** Small enough that copying, deflating or encrypting one piece holds the event loop for a few ms at most. */
@@ -10,6 +11,8 @@ export function* inPieces(chunks: readonly Buffer[]): Generator<Buffer> {
   for (let rest of chunks) {
     while (rest.length > room) {
       if (room > 0) parts.push(rest.subarray(0, room));
+      // Most callers take one piece in each iteration of the event loop.
+      hurryEventLoop();
       yield joinBytes(parts);
       rest = rest.subarray(room);
       parts = [];

@@ -10,6 +10,7 @@ import {
   renderFailure,
   type TurnFailure,
 } from "@turnpike/core";
+import { EventBatcher } from "../event-batcher.js";
 import { logFault } from "../log-fault.js";
 import { type EndpointOptions, type FullOptions, withDefaults } from "../options.js";
 import { shuttingDown, tooManyConnections } from "../refusals.js";
@@ -34,6 +35,10 @@ export interface Connection {
 export class Connections {
   readonly options: FullOptions;
   runningTurns = 0;
+  readonly batcher: EventBatcher = new EventBatcher({
+    isEnabled: () => this.options.settings().batchEvents === true,
+    runningTurns: () => this.runningTurns,
+  });
   readonly #connections = new ChurnMap<Connection>();
   readonly #slots = new FairLimit(() => this.options.settings().limits.maxConnections);
   readonly #bytes = new FairLimit(() => this.options.settings().limits.maxInFlightBytes);

@@ -1,3 +1,4 @@
+import { hurryEventLoop, PIECE_BYTES } from "@turnpike/core";
 import { tooManyBytesInFlight } from "../refusals.js";
 
 /** The part of a limit that is kept for clients which hold no more than that themselves. */
@@ -43,6 +44,8 @@ export class InFlightBytes {
   /** Returns false, and stays as it was, when there is no room or it has been released. */
   resize(size: number): boolean {
     if (this.#released) return false;
+    // A large request is being read or decoded, a piece at a time.
+    if (size > PIECE_BYTES) hurryEventLoop();
     if (size !== this.size && !this.#limit.take(this.#clientId, size - this.size)) return false;
     this.size = size;
     return true;

@@ -1,4 +1,5 @@
 import { performance } from "node:perf_hooks";
+import { eventLoopSleptMs } from "@turnpike/core";
 
 /** Below this share of idle time, the process is working flat out. */
 const SATURATED_IDLE_SHARE = 0.05;
@@ -12,7 +13,7 @@ export interface LoopSample {
 
 /** Measures how much of its time the event loop spends waiting for work. It needs no timer. */
 export class LoopMeter {
-  #last = performance.eventLoopUtilization();
+  #idleMs = totalIdleMs();
   #sampledAt = performance.now();
 
   /** The time since the last sample, once that is at least `minMs`. */
@@ -20,10 +21,14 @@ export class LoopMeter {
     const now = performance.now();
     const elapsedMs = now - this.#sampledAt;
     if (elapsedMs < minMs) return undefined;
-    const current = performance.eventLoopUtilization();
-    const idleShare = Math.min(1, (current.idle - this.#last.idle) / elapsedMs);
-    this.#last = current;
+    const idleMs = totalIdleMs();
+    const idleShare = Math.min(1, (idleMs - this.#idleMs) / elapsedMs);
+    this.#idleMs = idleMs;
     this.#sampledAt = now;
     return { elapsedMs, idleShare, isSaturated: idleShare < SATURATED_IDLE_SHARE };
   }
+}
+
+function totalIdleMs(): number {
+  return performance.eventLoopUtilization().idle + eventLoopSleptMs();
 }

@@ -1,4 +1,4 @@
-import { refusal, type TurnFailure } from "@turnpike/core";
+import { hurryEventLoop, PIECE_BYTES, refusal, type TurnFailure } from "@turnpike/core";
 import type { InFlightBytes } from "../limits/fair-limit.js";
 import { tooManyBytesInFlight, uploadTooSlow } from "../refusals.js";
 
@@ -23,6 +23,7 @@ export class UploadMeter {
   countBytes(bytes: number): TurnFailure | undefined {
     if (this.#bytes === 0) this.#startedAt = performance.now();
     this.#bytes += bytes;
+    if (this.#bytes > PIECE_BYTES) hurryEventLoop();
     return this.reserve(this.#bytes);
   }
 
