@@ -3,6 +3,8 @@ export interface AnswerShape {
   /** How many text deltas, each an event of about 200 bytes. */
   readonly deltas: number;
   readonly paceMs?: number;
+  /** Each delta carries the time at which it was sent, so that clients can measure its delay. */
+  readonly isStamped?: boolean;
   /** Default: 1. */
   readonly eventsPerWrite?: number;
   /** Adds a generated image of this size, which three events carry. */

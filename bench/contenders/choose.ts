@@ -7,12 +7,20 @@ import { litellm } from "./litellm.js";
 import { nginx } from "./nginx.js";
 import { portkey } from "./portkey.js";
 import { relay } from "./relay.js";
-import { turnpike } from "./turnpike.js";
+import { BASELINE, turnpike } from "./turnpike.js";
 
 /** Those that are named, or else all that are installed. */
-export function chooseContenders({ contenders: names, rivals }: Options, profileDir: string | undefined): Contender[] {
+export function chooseContenders(
+  { contenders: names, rivals, baseline }: Options,
+  profileDir: string | undefined,
+): Contender[] {
   const nginxProgram = findProgram("nginx");
-  const installed = [turnpike(profileDir), relay, ...(nginxProgram ? [nginx(nginxProgram)] : [])];
+  const installed = [
+    turnpike(profileDir),
+    ...(baseline ? [baselineIn(baseline)] : []),
+    relay,
+    ...(nginxProgram ? [nginx(nginxProgram)] : []),
+  ];
   if (rivals) installed.push(...rivalsIn(rivals));
   const named = (name: string): Contender => {
     const found = installed.find((contender) => contender.name.toLowerCase() === name);
@@ -21,6 +29,11 @@ export function chooseContenders({ contenders: names, rivals }: Options, profile
     throw new Error(`"${name}" is not installed. Choose from ${choices}, or see bench/README.md.`);
   };
   return names?.map(named) ?? installed;
+}
+
+function baselineIn(folder: string): Contender {
+  if (!existsSync(resolve(folder, "dist"))) throw new Error(`${folder} is not a built checkout. Run npm ci in it.`);
+  return { ...turnpike(undefined, { bin: resolve(folder, "bin/turnpike.js") }), name: BASELINE };
 }
 
 function rivalsIn(folder: string): Contender[] {

@@ -6,18 +6,24 @@ import { type Rig, ROOT } from "../rig/rig.js";
 import { type Contender, endpointAt } from "./contender.js";
 
 export const TURNPIKE = "Turnpike";
+export const BASELINE = "Baseline";
 export const TURNPIKE_BIN = join(ROOT, "bin/turnpike.js");
 export const CLIENT = { id: "bench", key: "tp-bench-0123456789abcdef0123456789abcdef" };
 
 export interface Variation {
   /** Set on every account. */
   readonly transport?: "websocket" | "sse";
+  /** The command of another checkout. */
+  readonly bin?: string;
   /** Keys to lay over the config. */
   readonly config?: (rig: Rig, accounts: Json[]) => Json | Promise<Json>;
 }
 
 /** `turnpike serve` with one client key and the mock's accounts. All else is left at its default. */
-export function turnpike(profileDir: string | undefined, { transport, config }: Variation = {}): Contender {
+export function turnpike(
+  profileDir: string | undefined,
+  { transport, bin = TURNPIKE_BIN, config }: Variation = {},
+): Contender {
   return {
     name: TURNPIKE,
     async start(rig, upstream) {
@@ -33,7 +39,7 @@ export function turnpike(profileDir: string | undefined, { transport, config }: 
       };
       const file = rig.write("turnpike.yaml", JSON.stringify(settings, null, 1));
       const profiling = profileDir ? ["--cpu-prof", "--cpu-prof-interval=250", `--cpu-prof-dir=${profileDir}`] : [];
-      const command = [process.execPath, ...profiling, TURNPIKE_BIN, "serve", "--config", file];
+      const command = [process.execPath, ...profiling, bin, "serve", "--config", file];
       return { ...endpointAt(port, CLIENT.key), pid: await rig.serve({ command }, port) };
     },
   };

@@ -25,6 +25,8 @@ export interface Tally {
   /** From the last delta to the end of the turn. */
   readonly medianEndMs: number;
   readonly p99FirstDeltaMs: number;
+  /** From the mock to the client, where deltas are stamped. */
+  readonly p99DelayMs: number;
   readonly worstTurnMs: number;
 }
 
@@ -61,10 +63,11 @@ export class Clients {
 
   async run({ seconds = Infinity, turns = Infinity, pauseMs }: Stint): Promise<Tally> {
     const { dialect } = this.#traffic;
-    const { deltas, paceMs } = this.#traffic.answer;
+    const { deltas, paceMs, isStamped } = this.#traffic.answer;
     const firstEventMs: number[] = [];
     const firstDeltaMs: number[] = [];
     const endMs: number[] = [];
+    const delaysMs = isStamped ? [] : undefined;
     let events = 0;
     let worstTurnMs = 0;
     this.#endsAt = performance.now() + seconds * 1000;
@@ -74,7 +77,12 @@ export class Clients {
       if (paceMs && index > 0) await sleep((index * paceMs) / this.#clients.length);
       for (let turn = 0; turn === 0 || (turn < turns && performance.now() < this.#endsAt); turn++) {
         const { body, contextItems } = conversation.next();
-        const check = new (dialect ? DialectCheck : TurnCheck)({ deltas, contextItems, checksText: turn === 0 });
+        const check = new (dialect ? DialectCheck : TurnCheck)({
+          deltas,
+          contextItems,
+          checksText: turn === 0,
+          delaysMs,
+        });
         const sentAt = performance.now();
         conversation.hear(await connection.send(body, check, name));
         worstTurnMs = Math.max(worstTurnMs, performance.now() - sentAt);
@@ -93,6 +101,7 @@ export class Clients {
       medianFirstDeltaMs: median(firstDeltaMs),
       medianEndMs: median(endMs),
       p99FirstDeltaMs: percentile(firstDeltaMs, 99),
+      p99DelayMs: percentile(delaysMs ?? [], 99),
       worstTurnMs,
     };
   }

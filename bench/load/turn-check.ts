@@ -1,4 +1,5 @@
 import type { Json } from "turnpike/testkit";
+import { msSinceStamp } from "../data/time-stamp.js";
 
 const DELTA = Buffer.from('"response.output_text.delta"');
 const SEQUENCE_NUMBER = Buffer.from('"sequence_number":');
@@ -11,6 +12,8 @@ export interface Expected {
   readonly contextItems: number;
   /** Also parses each delta, and compares their text with the final message. */
   readonly checksText: boolean;
+  /** Gets the delay of each delta, where they are stamped. */
+  readonly delaysMs?: number[];
 }
 
 /** What a connection and the tally use of a check. */
@@ -35,6 +38,7 @@ export class TurnCheck {
     this.firstEventAt ||= performance.now();
     if (bytes.includes(DELTA)) {
       this.firstDeltaAt ||= performance.now();
+      this.#expected.delaysMs?.push(msSinceStamp(bytes));
       const digitsAt = bytes.lastIndexOf(SEQUENCE_NUMBER) + SEQUENCE_NUMBER.length;
       this.#count(Number.parseInt(bytes.toString("latin1", digitsAt, digitsAt + 8), 10));
       if (++this.#deltas === this.#expected.deltas) this.lastDeltaAt = performance.now();

@@ -1,5 +1,6 @@
 import { type Answer, errors, faults, type MockUpstream, type RequestFault, startMockUpstream } from "turnpike/testkit";
 import { TextSource } from "../data/text.js";
+import { stamp } from "../data/time-stamp.js";
 import { expose } from "../rig/remote.js";
 import type { AnswerShape } from "../traffic.js";
 
@@ -62,18 +63,28 @@ export class Mock {
     this.#mock?.killSockets();
   }
 
-  answerWith({ deltas, paceMs, eventsPerWrite, imageBytes, callsTool }: AnswerShape): void {
+  answerWith({ deltas, paceMs, isStamped, eventsPerWrite, imageBytes, callsTool }: AnswerShape): void {
     const text = new TextSource("answers");
     const piece = (): string => [...text.code(DELTA_CHARACTERS)].slice(0, DELTA_CHARACTERS).join("");
+    const pieces = (): string[] => Array.from({ length: deltas }, piece);
     const items = imageBytes ? [{ id: "ig_1", type: "image_generation_call", result: text.base64(imageBytes) }] : [];
     this.#answers = Array.from({ length: Math.ceil(TEXT_CHARACTERS / DELTA_CHARACTERS / deltas) }, () => ({
-      pieces: Array.from({ length: deltas }, piece),
+      pieces: isStamped ? stampedWhenRead(pieces()) : pieces(),
       toolCalls: callsTool ? [{ name: "exec_command", arguments: { cmd: piece() } }] : [],
       items,
       paceMs,
       eventsPerWrite,
     }));
   }
+}
+
+/** The mock reads each piece just before it sends it. */
+function stampedWhenRead(pieces: readonly string[]): Iterable<string> {
+  return {
+    *[Symbol.iterator]() {
+      for (const piece of pieces) yield stamp(piece);
+    },
+  };
 }
 
 function waitBeforeOutput({ usualMs, stallMs, stallsOneIn }: Waits): RequestFault {

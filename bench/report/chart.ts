@@ -1,11 +1,12 @@
 import { relay } from "../contenders/relay.js";
-import { TURNPIKE } from "../contenders/turnpike.js";
+import { BASELINE, TURNPIKE } from "../contenders/turnpike.js";
 import { compare, round } from "./compare.js";
 import type { Result } from "./results.js";
 
 // Mid tones, which stand out from a white page and from a dark one.
 const COLOURS = new Map([
   [TURNPIKE, "#2f81f7"],
+  [BASELINE, "#8fb8ed"],
   [relay.name, "#8b949e"],
   ["nginx", "#2da44e"],
   ["Portkey", "#d18616"],

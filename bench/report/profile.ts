@@ -18,7 +18,7 @@ function topFunctions({ nodes, startTime, samples = [], timeDeltas = [] }: Profi
   samples.forEach((id, index) => {
     atUs += timeDeltas[index] ?? 0;
     const name = names.get(id) ?? "";
-    if (atUs < fromUs || name === "(idle)") return;
+    if (atUs < fromUs || /^(\(idle\)|sleepOutPeriod)/.test(name)) return;
     counts.set(name, (counts.get(name) ?? 0) + 1);
     total++;
   });

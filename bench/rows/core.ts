@@ -12,15 +12,16 @@ export const LONE: Traffic = { via: "websocket", clients: 1, requestBytes: 2 * K
 export const BIG: Traffic = { ...AGENT, clients: 1, requestBytes: 34 * MIB, images: true };
 const STREAM: Traffic = { via: "websocket", clients: 32, requestBytes: 2 * KB, answer: { deltas: 500 } };
 const BATCHED: Traffic = { ...STREAM, answer: { deltas: 500, eventsPerWrite: 16 } };
-const PACED: Traffic = { ...STREAM, clients: 200, answer: { deltas: 100, paceMs: 20 } };
+const PACED: Traffic = { ...STREAM, clients: 200, answer: { deltas: 100, paceMs: 20, isStamped: true } };
+const FAST: Traffic = { ...STREAM, answer: { deltas: 500, paceMs: 1, isStamped: true } };
 const WARM_UP: Traffic = { ...STREAM, answer: { deltas: 20 } };
 const IDLE: Traffic = { ...STREAM, clients: 1000, answer: { deltas: 20 } };
 // The pause lets the load, which may share a core with the mock, read the delta at once.
 const LATENCY: Traffic = { ...LONE, answer: { deltas: 1, paceMs: 1 } };
 const DEFLATE: MockSettings = { deflate: true };
 const SETTLE_MS = 1000;
-/** A paced turn takes 2 s. In a run of one turn each, the idle time before it would weigh as much as the events. */
-const PACED_RUN_FACTOR = 4;
+/** For each of `--seconds`. In a run of one slow turn each, the idle time before it would weigh as much as the events. */
+const MIN_PACED_TURNS = 2;
 
 interface Trial extends Conditions {
   readonly rig: Rig;
@@ -38,14 +39,34 @@ function cpuFor(each: "events" | "turns", timesBetter: number): Method {
   return {
     figures: [{ unit: each === "events" ? "CPU µs an event" : "CPU ms a turn", timesBetter }],
     async prepare({ rig, contender, traffic, mock, seconds, warmUpSeconds }) {
-      // Paced turns are too few for a JIT to compile what runs once a turn, as it has in any gateway that stays up.
-      const isPaced = traffic.answer.paceMs !== undefined;
-      const stage = await setStage(rig, contender, isPaced ? WARM_UP : traffic, mock);
-      await stage.play({ seconds: warmUpSeconds });
-      if (isPaced) await stage.recast(traffic).then(() => stage.play({ seconds: 1 }));
+      const { play } = await setStage(rig, contender, traffic, mock);
+      await play({ seconds: warmUpSeconds });
       return async () => {
-        const { cpuMs, events, turns } = await stage.play({ seconds: seconds * (isPaced ? PACED_RUN_FACTOR : 1) });
+        const { cpuMs, events, turns } = await play({ seconds });
         return [each === "events" ? (cpuMs * 1000) / events : cpuMs / turns];
+      };
+    },
+  };
+}
+
+function pacedCpu(timesBetter: number): Method {
+  return {
+    figures: [{ unit: "CPU µs an event", timesBetter }, { unit: "ms added to the 99th percentile of delay" }],
+    async prepare({ rig, contender, traffic, mock, seconds, warmUpSeconds }) {
+      // Paced turns are too few for a JIT to compile what runs once a turn, as it has in any gateway that stays up.
+      const { upstream, gateway, load, play, recast } = await setStage(rig, contender, WARM_UP, mock);
+      await play({ seconds: warmUpSeconds });
+      await recast(traffic);
+      await load.connect(straightTo(upstream), traffic);
+      await load.run({ turns: 1 });
+      const direct = await load.run({ seconds: 1 });
+      await load.connect(gateway, traffic);
+      await play({ seconds: 1 });
+      const { deltas, paceMs = 0 } = traffic.answer;
+      const runSeconds = Math.max(seconds, (seconds * MIN_PACED_TURNS * deltas * paceMs) / 1000);
+      return async () => {
+        const { cpuMs, events, p99DelayMs } = await play({ seconds: runSeconds });
+        return [(cpuMs * 1000) / events, p99DelayMs - direct.p99DelayMs];
       };
     },
   };
@@ -120,13 +141,14 @@ function row(id: string, title: string, method: Method, traffic: Traffic, mock: 
 }
 
 export const CORE_ROWS: Row[] = [
-  row("stream-ws", "Stream, WebSocket", cpuFor("events", 1.6), STREAM),
-  row("stream-sse", "Stream, SSE", cpuFor("events", 1.25), { ...STREAM, via: "sse" }),
+  row("stream-ws", "Stream, WebSocket", cpuFor("events", 2.5), STREAM),
+  row("stream-sse", "Stream, SSE", cpuFor("events", 2), { ...STREAM, via: "sse" }),
   row("stream-ws-batched", "Stream, 16 events a write, WebSocket", cpuFor("events", 3), BATCHED),
   row("stream-sse-batched", "Stream, 16 events a write, SSE", cpuFor("events", 2), { ...BATCHED, via: "sse" }),
-  row("stream-deflated", "Stream, deflated", cpuFor("events", 4), STREAM, DEFLATE),
-  row("paced-plain", "Paced, plain", cpuFor("events", 1), PACED),
-  row("paced-deflated", "Paced, deflated", cpuFor("events", 1.5), PACED, DEFLATE),
+  row("stream-deflated", "Stream, deflated", cpuFor("events", 5), STREAM, DEFLATE),
+  row("paced-plain", "Paced, plain", pacedCpu(1), PACED),
+  row("paced-deflated", "Paced, deflated", pacedCpu(1.5), PACED, DEFLATE),
+  row("paced-fast", "Paced at 1,000 tokens a second, deflated", pacedCpu(4), FAST, DEFLATE),
   row("agent-ws", "Agent, WebSocket", cpuFor("turns", 2), AGENT),
   row("agent-sse", "Agent, SSE", cpuFor("turns", 2), { ...AGENT, via: "sse" }),
   row("big-deflated", "Big, deflated", oneRequest({ cpu: 4 }), BIG, DEFLATE),

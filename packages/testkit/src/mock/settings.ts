@@ -8,7 +8,7 @@ export interface Answer {
   /** A message, streamed a word a delta. */
   text?: string;
   /** A message, streamed a piece a delta. */
-  pieces?: readonly string[];
+  pieces?: Iterable<string>;
   /** A message of `count` deltas with `bytes` of text each. `omitFromDone` spares the closing events that text. */
   deltas?: { count: number; bytes: number; omitFromDone?: boolean };
   /** The summary of a reasoning item, which also gets `encrypted_content` that names its account. */
