@@ -111,7 +111,7 @@ const idleMemory: Method = {
 };
 
 const addedLatency: Method = {
-  figures: [{ unit: "ms added to the first delta", timesBetter: 0.5 }],
+  figures: [{ unit: "ms added to the first chunk", timesBetter: 0.5 }],
   async prepare({ rig, contender, traffic, mock, seconds, warmUpSeconds }) {
     const { upstream, load } = await setStage(rig, contender, traffic, mock);
     const direct = await connectLoad(rig, straightTo(upstream), traffic);

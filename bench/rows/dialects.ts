@@ -14,9 +14,9 @@ const DIALECTS = [
 
 const STREAM: Traffic = { via: "sse", clients: 32, requestBytes: 2 * KB, answer: { deltas: 500, eventsPerWrite: 16 } };
 const TURNS: readonly { id: string; title: string; traffic: Traffic }[] = [
-  { id: "small", title: "2 KB and 20 deltas", traffic: { ...STREAM, answer: { deltas: 20 } } },
-  { id: "stream", title: "2 KB and 500 deltas, 16 a write", traffic: STREAM },
-  { id: "agent", title: "100 KB and 20 deltas", traffic: { ...AGENT, via: "sse" } },
+  { id: "small", title: "2 KB and 20 chunks", traffic: { ...STREAM, answer: { deltas: 20 } } },
+  { id: "stream", title: "2 KB and 500 chunks, 16 a write", traffic: STREAM },
+  { id: "agent", title: "100 KB and 20 chunks", traffic: { ...AGENT, via: "sse" } },
 ];
 const CPU = "CPU ms a turn";
 

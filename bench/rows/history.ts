@@ -108,7 +108,7 @@ function agentTurn({ name, config, cannot }: Setting, { profileDir, seconds, war
 }
 
 function persistRow(id: string, title: string, settings: readonly Setting[]): Row {
-  const figures = [{ unit: "CPU ms a turn", timesBetter: 1 / 1.25 }, { unit: "ms from the last delta to the end" }];
+  const figures = [{ unit: "CPU ms a turn", timesBetter: 1 / 1.25 }, { unit: "ms from the last chunk to the end" }];
   return { id, section: "wide", title, figures, arms: (given) => settings.map((each) => agentTurn(each, given)) };
 }
 
