@@ -37,6 +37,7 @@ export {
   elementsIn,
   elementsOf,
   type Failover,
+  FairQueue,
   type FoundRecords,
   forAnyTurn,
   forkTurn,

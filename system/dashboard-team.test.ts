@@ -61,6 +61,15 @@ describe("usage", () => {
 });
 
 describe("keys", () => {
+  it("have their bad values named by the form's own labels", async () => {
+    const page = await open((await startGateway()).origin, { view: "keys" });
+    await link(page, "New key").click();
+    const typed = { Client: "laptop", "Turns at once": "many", "Tokens a month": "5M", "Cost a month": "$50" };
+    for (const [label, text] of Object.entries(typed)) await page.getByLabel(label, { exact: true }).fill(text);
+    await button(page, "Create key").click();
+    await shows(page.getByRole("alert")).toMatch(/^"Turns at once" must be.*"Cost a month" must be an amount/s);
+  });
+
   it("are made, used, changed and revoked across two replicas, by touch", async () => {
     const redis = await startRedis();
     onTestFinished(() => redis.close());

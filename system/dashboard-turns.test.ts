@@ -134,6 +134,25 @@ describe("a turn's timeline", () => {
     await shows(section(page, "Turn")).toMatch(/It completed.*Waiting for an account.*streaming/s);
   });
 
+  it("tells a wait under the key's own limit from a wait for an account", async () => {
+    const { origin, connect, a } = await startGateway({
+      clients: [{ id: "ci", key: "key-of-ci", maxConcurrent: 1 }],
+      timeouts: { queue: "5m" },
+    });
+    const gate = createGate();
+    a.once(faults.hold(gate));
+    (await connect()).start(HI);
+    await gate.reached;
+    (await connect()).start({ ...HI, model: "queued" });
+
+    const page = await open(origin, { view: "turns" });
+    await page.getByRole("row", { name: "queued" }).getByRole("link").click();
+    await shows(section(page, "Turn")).toMatch(/No output yet.*Waiting under the key's or team's limits/s);
+    gate.release();
+    await shows(section(page, "Turn")).toMatch(/It completed.*Waiting under the key's or team's limits.*streaming/s);
+    expect(await section(page, "Turn").innerText()).not.toContain("for an account");
+  });
+
   it("explains a cancelled turn, an incomplete one and one that broke, none in green", async () => {
     const { origin, connect, a, summary } = await startGateway();
     a.once(faults.stall("firstDelta"));

@@ -1,6 +1,6 @@
 import { createGate, faults, waitFor } from "@turnpike/testkit";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { accountsOn, scratchDir, spawnGateway, startMock } from "../test/support/index.js";
+import { accountsOn, scratchDir, spawnGateway, startGateway, startMock } from "../test/support/index.js";
 
 const HI = { model: "mock-model", input: "hi", store: false };
 /** Each turn blocks the event loop for 25 ms, so the gateway serves at most 40 a second on any machine. */
@@ -11,11 +11,27 @@ export default { setup: () => ({ policy: (next) => (turn) => {
 } }) };`;
 const FLOOD_EVERY_MS = 8;
 
+const clients = ["heavy", "light"].map((id) => ({ id, key: `key-of-${id}` }));
+
 async function start(settings = {}) {
   const mock = await startMock();
-  const clients = ["heavy", "light"].map((id) => ({ id, key: `key-of-${id}` }));
   const config = { accounts: accountsOn(mock, ["a"]), clients, plugins: [{ module: "./throttle.mjs" }], ...settings };
   const gateway = await spawnGateway({ config, dir: scratchDir({ "throttle.mjs": THROTTLE }) });
+  return withLoad(gateway, mock);
+}
+
+/** The same throttle in a gateway that this process hosts. */
+async function startHosted(settings = {}) {
+  const cell = new Int32Array(new SharedArrayBuffer(4));
+  const throttle = (next) => (turn) => {
+    Atomics.wait(cell, 0, 0, 25);
+    return next(turn);
+  };
+  const gateway = await startGateway({ clients, policies: [throttle], ...settings });
+  return withLoad(gateway, gateway.mock);
+}
+
+function withLoad(gateway, mock) {
   const ask = async (id, body = HI) => {
     const headers = { authorization: `Bearer key-of-${id}` };
     const reply = await gateway.fetch("/v1/responses", { method: "POST", body: JSON.stringify(body), headers });
@@ -102,5 +118,32 @@ describe("turnpike serve", () => {
     await expect.poll(() => answers.length, SLOW).toBeGreaterThan(160);
     void stop();
     expect(codesOf(answers)).toEqual([200]);
+  });
+});
+
+describe("a host of the library", () => {
+  it("sheds once it opts in, but never queues a steered successor, even the heaviest client's", async () => {
+    const { a, connect, flood, summaries } = await startHosted({ shedOverload: true });
+    a.once(faults.answer({ deltas: { count: 5000, bytes: 1 }, paceMs: 100 }));
+    const client = await connect({ key: "key-of-heavy" });
+    const turn = client.start({ input: "go", store: false });
+    const { id } = (await turn.next("response.created")).response;
+
+    const { answers, stop } = flood();
+    await expect.poll(() => codesOf(answers), SLOW).toEqual([200, 503]);
+    client.send({ type: "response.steer", previous_response_id: id, input: "turn left" });
+    await turn.result;
+    expect((await client.listen().result).text).toBe("Hello from a.");
+    await stop();
+    expect(summaries.find(({ attempts }) => attempts[0]?.socket === "adopted").waitedMs).toBe(0);
+    expect(summaries.some(({ waitedMs }) => waitedMs > 0)).toBe(true);
+  });
+
+  it("neither queues nor refuses by default", async () => {
+    const { flood, summaries } = await startHosted();
+    const { answers, stop } = flood();
+    await expect.poll(() => answers.length, SLOW).toBeGreaterThan(160);
+    void stop();
+    expect([codesOf(answers), summaries.filter(({ waitedMs }) => waitedMs > 0)]).toEqual([[200], []]);
   });
 });

@@ -7,6 +7,7 @@ import {
   accountsOn,
   CLIENT_KEY,
   runTurnpike,
+  scratchDir,
   spawnGateway,
   startGateway,
   startMock,
@@ -160,4 +161,12 @@ it("turnpike keys update changes a running gateway's key, or says why not", asyn
       stderr: expect.stringContaining(text),
     })),
   );
+});
+
+it("turnpike keys create reads a budget in any case, and says that a date has passed", async () => {
+  const dir = scratchDir({ "turnpike.yaml": "stateDir: ./state\naccounts: [{ id: a, kind: openai, apiKey: k }]" });
+  const args = ["keys", "create", "old", "--budget", "Tokens=1.5M/Day", "--expires-at", "2020-01-01", "--json"];
+  const { stdout, stderr } = await runTurnpike(args, { dir });
+  expect(JSON.parse(stdout).budgets).toEqual([{ per: "day", tokens: 1_500_000 }]);
+  expect(stderr).toContain("This key expired at 2020-01-01");
 });

@@ -23,7 +23,7 @@ export function parseDay(text: string): string {
 
 /** Gives the form that the config has, so that one schema checks both. */
 export function parseBudget(text: string, earlier: readonly object[] = []): object[] {
-  const [, unit, amount, per] = /^(tokens|cost)=(.+)\/(day|month)$/.exec(text) ?? [];
-  if (unit) return [...earlier, { per, [unit]: amount }];
+  const [, unit, amount, per] = /^(tokens|cost)=(.+)\/(day|month)$/i.exec(text) ?? [];
+  if (unit && per) return [...earlier, { per: per.toLowerCase(), [unit.toLowerCase()]: amount }];
   throw new InvalidArgumentError("Write it as tokens=5M/month or cost=20/day.");
 }

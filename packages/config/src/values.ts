@@ -57,7 +57,9 @@ export const Flag: Value<boolean, boolean | string> = value(
 
 export const Integer: Value<number> = value("a whole number", readCount);
 
-export const Count: Value<number> = value("a whole number, 0 or more", (text) => within(0, Infinity, readCount(text)));
+export const Count: Value<number> = value("a whole number, 0 or more, such as 5000, 500k or 5M", (text) =>
+  within(0, Infinity, readCount(text)),
+);
 
 export const Positive: Value<number> = value("a whole number, 1 or more", (text) =>
   within(1, Infinity, readCount(text)),

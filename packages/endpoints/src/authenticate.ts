@@ -17,6 +17,9 @@ const NO_KEY = 'No key was sent. Send your Turnpike client key as "Authorization
 const UNKNOWN_KEY =
   "The key is not valid at this gateway. Send a Turnpike client key, not an upstream's or the admin key.";
 
+/** Whose key a refusal was for, so that the operator can see who needs a new one. */
+export const expiredClients: WeakMap<TurnFailure, Client> = new WeakMap();
+
 /** @throws TurnFailure unless `authenticate` names a client that may call. */
 export async function identify(authenticate: Authenticate, headers: IncomingHttpHeaders): Promise<Client> {
   const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
@@ -27,7 +30,9 @@ export async function identify(authenticate: Authenticate, headers: IncomingHttp
   if (!client && apiKey && apiKey !== key) client = await authenticate({ headers, key: apiKey });
   if (!client) throw refusal(401, "invalid_api_key", key ? UNKNOWN_KEY : NO_KEY);
   if ((client.expiresAt ?? Infinity) <= Date.now()) {
-    throw refusal(401, "invalid_api_key", "The key has expired. Ask the gateway's operator for a new one.");
+    const expired = refusal(401, "invalid_api_key", "The key has expired. Ask the gateway's operator for a new one.");
+    expiredClients.set(expired, client);
+    throw expired;
   }
   // Callers without an id would share one history.
   if (typeof client.id === "string" && client.id) return client;

@@ -6,6 +6,7 @@ import {
   type RenderedFailure,
   summarizeFailure,
 } from "@turnpike/core";
+import { expiredClients } from "./authenticate.js";
 import type { Connections } from "./limits/connections.js";
 
 /** What is known of a request or a frame that never reached the handler. */
@@ -22,7 +23,7 @@ export function reportRefusal(
   refused: Refused,
   clientHeaders?: HeaderMap,
 ): RenderedFailure {
-  const { id, via, client, toldBy } = refused;
+  const { id, via, client = expiredClients.get(asFailure(error)), toldBy } = refused;
   const { settings, logger } = connections.options;
   const rendered = connections.report(error, id, clientHeaders);
   const { status } = rendered;

@@ -93,7 +93,8 @@ function upstreamLegs({ state: { pool, routes }, transports, timeouts, sseLatchM
 export function allObservers({ state: { stores }, observers = [], listPrices }: PipelineParts): TurnObserver[] {
   return [
     chargeBudgets(stores.counters, { listPrices }),
-    { ended: (summary) => stores.usage.add(summary) },
+    // Clients ask for these two again and again, and neither is use of a model.
+    { ended: (summary) => summary.call !== "models" && summary.call !== "usage" && stores.usage.add(summary) },
     ...observers,
   ];
 }

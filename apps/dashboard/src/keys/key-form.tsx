@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { KeyView } from "../../api.js";
 import { Problem } from "../parts/notices.js";
-import { changedSettings, FIELDS, type FormValues, valuesOf } from "./key-settings.js";
+import { changedSettings, FIELDS, type FormValues, valuesOf, withLabels } from "./key-settings.js";
 
 interface Props {
   /** Without one, the form makes a new key and asks for its client's name. */
@@ -27,7 +27,7 @@ export function KeyForm({ listed, onSubmit }: Props): VNode {
       setSaved(values as FormValues);
       setResult({ warning });
     } catch (error) {
-      setResult({ problem: (error as Error).message });
+      setResult({ problem: withLabels((error as Error).message, values as FormValues) });
     }
     isSending.current = false;
   };

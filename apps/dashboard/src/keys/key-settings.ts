@@ -3,7 +3,7 @@ import type { KeyView } from "../../api.js";
 /** The form's fields, as a label and a hint. The gateway reads and checks the values, as it does the config's. */
 export const FIELDS = {
   team: ["Team", "One of the config's teams"],
-  models: ["Models", "With commas. Empty allows any"],
+  models: ["Models", "With commas, and * for any text. Empty allows any"],
   accounts: ["Accounts", "With commas. Empty allows any"],
   expiresAt: ["Expires", "Such as 2027-06-30, in UTC"],
   requestsPerMinute: ["Requests a minute", "Empty for no limit"],
@@ -15,6 +15,9 @@ export const FIELDS = {
 } as const;
 
 export type FormValues = Record<keyof typeof FIELDS, string>;
+
+/** In the order in which they are sent. */
+const BUDGET_FIELDS = ["costPerDay", "tokensPerMonth", "costPerMonth"] as const;
 
 export function valuesOf(key: Partial<KeyView>): FormValues {
   const tightest = (per: string, unit: "tokens" | "cost", ...others: (number | undefined)[]): string => {
@@ -48,6 +51,15 @@ export function changedSettings(before: FormValues, after: FormValues): Record<s
     return { ...settings, tokensPerDay, budgets };
   }
   return settings;
+}
+
+/** The gateway names a setting as the config spells it, such as `budgets[1].cost`, which the form does not show. */
+export function withLabels(message: string, values: FormValues): string {
+  const budgets = BUDGET_FIELDS.filter((name) => values[name]);
+  return message.replace(/^(\w+)(?:\[(\d+)\])?\S*/gm, (path, setting, index) => {
+    const name = setting === "budgets" ? budgets[index] : setting;
+    return Object.hasOwn(FIELDS, name) ? `"${FIELDS[name as keyof FormValues][0]}"` : path;
+  });
 }
 
 function settingsOf(values: FormValues): Record<string, unknown> {

@@ -4,6 +4,7 @@ import type { Tone } from "../parts/badge.js";
 
 /** A gap that is shorter than this is the gateway's own work, not a wait. */
 const LEAST_WAIT_MS = 20;
+const WAITS = { overload: "Waiting for a busy gateway", limits: "Waiting under the key's or team's limits" };
 
 /** A stretch of a turn's time, in Unix milliseconds. */
 export interface Span {
@@ -33,10 +34,11 @@ export function stepsOf(turn: TurnView): Step[] {
     if (to - reachedAt >= LEAST_WAIT_MS) steps.push({ spans: [{ name, tone: "plain", from: reachedAt, to }] });
     reachedAt = Math.max(reachedAt, to);
   };
-  const waiting = turn.waitedMs > 0 ? "Waiting for an account" : "Waiting in the gateway";
 
   passTime("Upload from the client", extent.from + turn.delivery.uploadMs);
   passTime("Queued behind the socket's previous turn", turn.startedAt);
+  for (const { cause, endedAt = extent.to } of turn.delivery.waits ?? []) passTime(WAITS[cause], endedAt);
+  const waiting = turn.waitedMs > reachedAt - turn.startedAt ? "Waiting for an account" : "Waiting in the gateway";
   for (const attempt of turn.attempts) {
     passTime(waiting, attempt.startedAt);
     const endedAt = attempt.endedAt ?? extent.to;

@@ -16,7 +16,10 @@ export const TURN_COLUMNS: readonly Column<ListedTurn>[] = [
   { name: "Started", cell: ({ startedAt }) => <time title={moment(startedAt)}>{clock(startedAt)}</time> },
   { name: "Outcome", cell: (turn) => <Outcome turn={turn} /> },
   { name: "Client", cell: ({ clientId }) => <span class="name">{clientId || "–"}</span> },
-  { name: "Model", cell: ({ model, call }) => <span class="name">{model || words(call)}</span> },
+  {
+    name: "Model",
+    cell: ({ model, call }) => <span class="name">{model || (call === "unknown" ? "–" : `(${words(call)})`)}</span>,
+  },
   { name: "Accounts", cell: (turn) => <span class="name">{accountsTried(turn) || "–"}</span> },
   { name: "First output", layout: "number", cell: ({ firstOutputMs }) => duration(firstOutputMs) },
   { name: "Duration", layout: "number", cell: ({ durationMs }) => duration(durationMs) },

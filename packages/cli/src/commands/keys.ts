@@ -21,6 +21,7 @@ export async function createKey(
   console.log(flags.json ? formatJson(created) : created.key);
   if (!flags.json)
     console.error("Save this key now: only its hash is kept. A running gateway takes it within a second.");
+  warnOfProblems([created]);
 }
 
 export async function updateKeys(
@@ -40,6 +41,7 @@ export async function updateKeys(
     ),
   );
   console.log(flags.json ? formatJson(updated) : `Updated ${counted(updated)}.`);
+  warnOfProblems(updated);
 }
 
 export async function listKeys(flags: ListFlags): Promise<void> {
@@ -59,8 +61,13 @@ export async function listKeys(flags: ListFlags): Promise<void> {
     describeLimits(key),
   ]);
   console.log(formatTable(["ID", "ROLE", "SOURCE", "FINGERPRINT", "CREATED", "TEAM", "LIMITS"], rows));
-  for (const { id, fingerprint, problems = [] } of keys) {
-    for (const problem of problems) console.error(printable(`${id} (${fingerprint}): ${problem}`));
+  warnOfProblems(keys);
+}
+
+function warnOfProblems(keys: readonly Partial<ListedKey>[]): void {
+  for (const { id, fingerprint = "config", expiresAt, problems = [] } of keys) {
+    const expiry = expiresAt && Date.parse(expiresAt) <= Date.now() ? [`This key expired at ${expiresAt}.`] : [];
+    for (const problem of [...problems, ...expiry]) console.error(printable(`${id} (${fingerprint}): ${problem}`));
   }
 }
 

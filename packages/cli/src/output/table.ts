@@ -2,12 +2,15 @@ import { escapeCharacter, printable } from "@turnpike/ops";
 
 export type Cell = string | number;
 
-const NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 4 });
+const WHOLE = new Intl.NumberFormat("en-US");
+const DECIMAL = new Intl.NumberFormat("en-US", { minimumFractionDigits: 4, maximumFractionDigits: 4 });
 
-/** Columns for a terminal, with numbers to the right. */
+/** Columns for a terminal, with numbers to the right and their points in line. */
 export function formatTable(header: readonly string[], rows: readonly (readonly Cell[])[]): string {
+  const isFraction = (cell: Cell | undefined): boolean => typeof cell === "number" && !Number.isInteger(cell);
+  const formats = header.map((_, column) => (rows.some((row) => isFraction(row[column])) ? DECIMAL : WHOLE));
   const lines = [header, ...rows].map((row) =>
-    row.map((cell) => (typeof cell === "number" ? NUMBER.format(cell) : printable(cell))),
+    row.map((cell, column) => (typeof cell === "number" ? (formats[column] ?? WHOLE).format(cell) : printable(cell))),
   );
   const pads = header.map((_, column) => {
     const width = lines.reduce((widest, line) => Math.max(widest, line[column]?.length ?? 0), 0);

@@ -12,6 +12,8 @@ export interface Delivery {
   uploadMs: number;
   /** From then until the turn began, as when a socket's previous turn was still running. */
   queuedMs: number;
+  /** What kept it from asking for an account: a saturated process, or its client's other turns. Times are `TurnRecord.now`. */
+  waits?: readonly { readonly cause: "overload" | "limits"; readonly endedAt?: number }[];
   /** Set after observers have heard of the turn's end, since they hear of it before the client does. */
   reply: ClientReply | undefined;
 }

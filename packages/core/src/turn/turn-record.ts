@@ -58,7 +58,7 @@ export class TurnRecord {
   lastFailure: TurnFailure | undefined;
   /** The client as it was when the turn was admitted, which may be newer than its socket. */
   client: Client | undefined;
-  /** Time spent waiting for an account that was full or rate-limited. */
+  /** Time spent waiting: for a saturated process, its client's other turns, or an account that was full or rate-limited. */
   waitedMs = 0;
   /** Set during such a wait, and moved back by the earlier ones. On the clock of `now`. */
   waitingSince: number | undefined;

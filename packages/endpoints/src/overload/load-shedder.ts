@@ -1,9 +1,16 @@
-import { type Handler, hasInput, type Logger, type Turn, type TurnEvent, type TurnFailure } from "@turnpike/core";
+import {
+  FairQueue,
+  type Handler,
+  hasInput,
+  type Logger,
+  type Turn,
+  type TurnEvent,
+  type TurnFailure,
+} from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { overloaded } from "../refusals.js";
 import { BacklogTrend } from "./backlog-trend.js";
-import { type QueuedTurn, StartQueue } from "./start-queue.js";
-import { TurnPacer } from "./turn-pacer.js";
+import { type QueuedTurn, TurnPacer } from "./turn-pacer.js";
 
 /** So the backlog is checked about twice a second. */
 const SAMPLES_PER_CHECK = 5;
@@ -24,7 +31,7 @@ export interface LoadShedderOptions {
  */
 export class LoadShedder {
   readonly #options: LoadShedderOptions;
-  readonly #queue = new StartQueue();
+  readonly #queue = new FairQueue<QueuedTurn>();
   readonly #pacer = new TurnPacer(this.#queue, () => ++this.#samples % SAMPLES_PER_CHECK === 0 && this.#check());
   readonly #trend = new BacklogTrend();
   /** Made once, since an error's stack would be a large part of what a refusal costs. */
@@ -77,14 +84,16 @@ export class LoadShedder {
   };
 
   #enqueue(handler: Handler, turn: Turn, subscriber: Subscriber<TurnEvent>): void {
-    const leave = (): void => this.#queue.remove(queued);
+    const leave = (): void => this.#queue.delete(queued.clientId, queued);
     const queued: QueuedTurn = {
       clientId: turn.client.id,
       arrivedAtCheck: this.#checks,
       start: () => {
         subscriber.remove(leave);
         leave();
-        turn.record.waitedMs += turn.record.now() - turn.record.startedAt;
+        const { record } = turn;
+        record.waitedMs += record.now() - record.startedAt;
+        record.delivery.waits = [{ cause: "overload", endedAt: record.now() }];
         this.#start(handler, turn, subscriber);
       },
       refuse: () => {
@@ -95,7 +104,7 @@ export class LoadShedder {
         subscriber.error(this.#failure);
       },
     };
-    this.#queue.add(queued);
+    this.#queue.add(queued.clientId, queued);
     subscriber.add(leave);
     this.#refuseExcess();
     this.#pacer.schedule();

@@ -1,7 +1,7 @@
 import { performance } from "node:perf_hooks";
+import type { FairQueue } from "@turnpike/core";
 import { ConcurrencyLimit } from "./concurrency-limit.js";
 import { LoopMeter } from "./loop-meter.js";
-import type { StartQueue } from "./start-queue.js";
 
 const SAMPLE_MS = 100;
 /** One sample could be one stall. */
@@ -11,6 +11,15 @@ const SLICE_MS = 10;
 /** For how long waiting connections may put off the next start. */
 const ACCEPTS_FIRST_MS = 20;
 
+/** A turn that has arrived and has not been started. */
+export interface QueuedTurn {
+  readonly clientId: string;
+  /** The number of the last backlog check before it came. */
+  readonly arrivedAtCheck: number;
+  start(): void;
+  refuse(): void;
+}
+
 /**
  * Starts queued turns no faster than a saturated process can serve them. The event loop thus stays quick for running
  * turns and probes, and the backlog builds up in the queue, where it can be seen, and not in the kernel's buffers.
@@ -18,7 +27,7 @@ const ACCEPTS_FIRST_MS = 20;
 export class TurnPacer {
   /** Turns that have started and not ended. */
   running = 0;
-  readonly #queue: StartQueue;
+  readonly #queue: FairQueue<QueuedTurn>;
   readonly #onSample: () => void;
   readonly #meter = new LoopMeter();
   readonly #knownSockets = new WeakSet<object>();
@@ -30,7 +39,7 @@ export class TurnPacer {
   #startedAt = 0;
 
   /** `onSample` is called about ten times a second while turns are paced. */
-  constructor(queue: StartQueue, onSample: () => void) {
+  constructor(queue: FairQueue<QueuedTurn>, onSample: () => void) {
     this.#queue = queue;
     this.#onSample = onSample;
   }
@@ -76,7 +85,11 @@ export class TurnPacer {
     const now = performance.now();
     // Node accepts one connection in each iteration, so only quick iterations reach a probe that is behind many others.
     if (!this.#hasAccepted || now - this.#startedAt > ACCEPTS_FIRST_MS) {
-      while (this.#canStart() && performance.now() - now < SLICE_MS) this.#queue.next()?.start();
+      while (this.#canStart() && performance.now() - now < SLICE_MS) {
+        const turn = this.#queue.peek() as QueuedTurn;
+        this.#queue.rotate(turn.clientId);
+        turn.start();
+      }
       this.#startedAt = performance.now();
       this.#pacing?.limit.noteStarting(this.#startedAt - now);
     }

@@ -1,5 +1,6 @@
 import { ChurnMap, type RefusalSummary, type Turn, type TurnSummary } from "@turnpike/core";
 import type { TurnFilter, TurnList, TurnView } from "@turnpike/dashboard/api";
+import { refusalOf } from "../refusal-codes.js";
 import { wasSaved } from "../was-saved.js";
 import { viewEnded, viewRefused, viewRunning } from "./turn-views.js";
 
@@ -24,7 +25,7 @@ interface Entry {
 
 /**
  * The running turns and the latest ended ones. Saved and failed turns are also kept apart, so that they last longer.
- * Refusals are only kept apart, so that a flood of them pushes out no turn.
+ * Refusals before the pipeline are only kept apart, so that a flood of them pushes out no turn.
  */
 export class TurnLog {
   readonly #running = new ChurnMap<Turn>();
@@ -40,6 +41,7 @@ export class TurnLog {
     this.#ended.all.add(entry);
     if (wasSaved(summary)) this.#ended.saved.add(entry);
     else if (summary.outcome === "failed") this.#ended.failed.add(entry);
+    if (refusalOf(summary)) this.#ended.refused.add(entry);
   }
 
   refused(refusal: RefusalSummary): void {

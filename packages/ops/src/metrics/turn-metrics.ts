@@ -40,6 +40,8 @@ export class TurnMetrics implements TurnObserver {
 
   ended(summary: TurnSummary): void {
     const { failure, tokens, accountId } = summary;
+    // Clients poll this, which would water down the share of turns that fail.
+    if (summary.call === "usage" && !failure) return;
     this.#turns.add(summary.outcome, summary.via, 1);
     if (failure) this.#failures.add(failure.blame, failure.reason, 1);
     const refusal = refusalOf(summary);
@@ -82,7 +84,11 @@ export class TurnMetrics implements TurnObserver {
       family("turnpike_cost_total", "The cost of priced turns, by the config's prices or list prices.", this.#cost),
       family("turnpike_unpriced_turns_total", "Turns that used a model, tier or tool without a price.", this.#unpriced),
       family("turnpike_estimated_turns_total", "Turns whose tokens were worked out from sizes.", this.#estimated),
-      family("turnpike_wait_seconds_total", "Time that turns waited for an account.", this.#waitedMs / 1000),
+      family(
+        "turnpike_wait_seconds_total",
+        "Time that turns waited for an account, their client's limits or a busy process.",
+        this.#waitedMs / 1000,
+      ),
       this.#firstOutput.family("turnpike_first_output_seconds", "Time from a create's start to its first output."),
       this.#duration.family("turnpike_turn_duration_seconds", "Time from a create's start to its end."),
     ];

@@ -1,5 +1,4 @@
-import type { Stores } from "@turnpike/core";
-import { FairQueue } from "../pool/fair-queue.js";
+import { FairQueue, type Stores } from "@turnpike/core";
 import type { Amounts, BudgetLimit } from "./budgets.js";
 import { ReservedAmounts } from "./reserved-amounts.js";
 import { TurnSizes } from "./turn-sizes.js";

@@ -142,6 +142,8 @@ export class TurnAdmission implements WaitingTurn {
     const { reservations, queueMs } = this.#context;
     const since = record.now() - record.waitedMs;
     record.waitingSince = since;
+    const earlier = record.delivery.waits ?? [];
+    record.delivery.waits = [...earlier, { cause: "limits" }];
     const leaveQueue = reservations.enqueue(this);
     const timer = setTimeout(() => this.#fail(waitedTooLong(obstacle)), queueMs);
     this.#stopWaiting = () => {
@@ -150,6 +152,7 @@ export class TurnAdmission implements WaitingTurn {
       clearTimeout(timer);
       record.waitedMs = record.now() - since;
       record.waitingSince = undefined;
+      record.delivery.waits = [...earlier, { cause: "limits", endedAt: record.now() }];
     };
     this.#subscriber.add(() => this.#stopWaiting?.());
   }

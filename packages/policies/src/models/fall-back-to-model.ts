@@ -7,7 +7,7 @@ import {
   type TurnFailure,
 } from "@turnpike/core";
 import { catchError, defer, type Observable, tap, throwError } from "rxjs";
-import { findRule, type ModelRule } from "./model-rule.js";
+import { findRule, type ModelRule, mayUseModel } from "./model-rule.js";
 
 /** On this code a client sends its whole conversation, which another account can then serve. */
 const PARENT_NOT_FOUND = "previous_response_not_found";
@@ -27,7 +27,7 @@ export function fallBackToModel(rules: readonly ModelRule[]): Policy {
     const rule = hasConversation(turn.call) ? findRule(rules, turn.request.model) : undefined;
     if (!rule) return next(turn);
     const first = withEffort(rule.use === undefined ? turn : withModel(turn, rule.use), rule.effort);
-    const allowed = rule.fallback?.filter((model) => turn.client.models?.includes(model) ?? true) ?? [];
+    const allowed = rule.fallback?.filter((model) => mayUseModel(turn.client, model)) ?? [];
     const others = allowed.filter((model) => model !== first.request.model);
     if (others.length === 0) return next(first);
     return send(next, { ...first, hasFallback: true }).pipe(

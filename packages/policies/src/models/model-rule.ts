@@ -1,3 +1,5 @@
+import type { Client } from "@turnpike/core";
+
 /** One entry of the config's `models`. */
 export interface ModelRule {
   /** The name that a client asks for. `*` stands for any text. */
@@ -14,8 +16,13 @@ export function findRule(rules: readonly ModelRule[], model: string): ModelRule 
   return rules.find(({ match }) => matches(match, model));
 }
 
+/** Whether a key's `models` has the name, or a pattern that fits it. */
+export function mayUseModel({ models }: Client, model: string): boolean {
+  return models?.some((pattern) => matches(pattern, model)) ?? true;
+}
+
 /** The name comes from a client, and a regular expression with several stars would backtrack on a long one. */
-function matches(pattern: string, name: string): boolean {
+export function matches(pattern: string, name: string): boolean {
   const [start = "", ...parts] = pattern.split("*");
   const end = parts.pop();
   if (end === undefined) return name === pattern;

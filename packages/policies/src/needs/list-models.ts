@@ -1,6 +1,7 @@
 import { type Account, CREATE, type Policy, refusal, TurnEvent, TurnRequest } from "@turnpike/core";
 import { defer, map, of } from "rxjs";
 import type { ModelRule } from "../models/model-rule.js";
+import { mayUseModel } from "../models/model-rule.js";
 import { askAccounts } from "./ask-accounts.js";
 
 interface Model {
@@ -29,8 +30,7 @@ export function listModels(accounts: readonly Account[], rules: readonly ModelRu
     const open = usable.filter(({ models }) => !models);
     const { modelId } = call;
     if (modelId !== undefined && open.some((account) => renames(account, modelId))) named.add(modelId);
-    const isOffered = (id: string): boolean =>
-      (open.length > 0 || named.has(id)) && (client.models?.includes(id) ?? true);
+    const isOffered = (id: string): boolean => (open.length > 0 || named.has(id)) && mayUseModel(client, id);
 
     const isForCodex = /[?&]client_version=/.test(call.path);
     const answer = (replies: readonly TurnEvent[]): TurnEvent => {

@@ -1,4 +1,4 @@
-import { FairQueue } from "./fair-queue.js";
+import { FairQueue } from "@turnpike/core";
 
 /** Another replica's news wakes no one, so the first turn of each line also looks again this often. */
 const LOOK_AGAIN_MS = 1000;

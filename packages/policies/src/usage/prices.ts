@@ -1,4 +1,5 @@
 import { type Charge, type Price, type PriceSettings, type Prices, priceBasis } from "@turnpike/core";
+import { matches } from "../models/model-rule.js";
 import { costOf, type Use } from "./cost.js";
 import { listPriceOf } from "./list-prices.js";
 
@@ -20,7 +21,7 @@ interface Match {
  */
 export class PriceTable {
   readonly #prices: Prices;
-  readonly #patterns: readonly (readonly [RegExp, Price])[];
+  readonly #patterns: readonly (readonly [string, Price])[];
   readonly #usesList: boolean;
   readonly #cache = new Map<string, Match | undefined>();
   #cachedAt = 0;
@@ -30,8 +31,7 @@ export class PriceTable {
     this.#usesList = priceBasis(settings).list !== undefined;
     this.#patterns = Object.entries(this.#prices)
       .filter(([name]) => name.includes("*"))
-      .sort(([a], [b]) => b.replaceAll("*", "").length - a.replaceAll("*", "").length)
-      .map(([pattern, price]) => [toRegExp(pattern), price]);
+      .sort(([a], [b]) => b.replaceAll("*", "").length - a.replaceAll("*", "").length);
   }
 
   has(model: string): boolean {
@@ -61,12 +61,8 @@ export class PriceTable {
     const name = [model, undated].find((each) => Object.hasOwn(this.#prices, each));
     const own = name
       ? this.#prices[name]
-      : this.#patterns.find(([pattern]) => pattern.test(model) || pattern.test(undated))?.[1];
+      : this.#patterns.find(([pattern]) => matches(pattern, model) || matches(pattern, undated))?.[1];
     const price = own ?? (this.#usesList ? (listPriceOf(model) ?? listPriceOf(undated)) : undefined);
     return price && { price, isListPrice: !own };
   }
-}
-
-function toRegExp(pattern: string): RegExp {
-  return new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*")}$`);
 }

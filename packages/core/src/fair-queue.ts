@@ -1,6 +1,6 @@
 /**
  * A queue in which clients take turns, so that one with thousands of items delays another's by one item.
- * Each client's own items keep their order. Every operation takes constant time.
+ * Each client's own items keep their order. No operation takes longer for more items.
  */
 export class FairQueue<Item> {
   readonly #clients = new LinkedMap<string, LinkedMap<Item, Item>>();
@@ -37,6 +37,16 @@ export class FairQueue<Item> {
     this.#clients.delete(clientId);
     this.#clients.append(clientId, items);
   }
+
+  oldestOfEachClient(): Item[] {
+    return Array.from(this.#clients.values(), (items) => items.first as Item);
+  }
+
+  newestOfHeaviestClient(): Item | undefined {
+    let longest: LinkedMap<Item, Item> | undefined;
+    for (const items of this.#clients.values()) if (items.size >= (longest?.size ?? 0)) longest = items;
+    return longest?.last;
+  }
 }
 
 interface Entry<Value> {
@@ -53,6 +63,18 @@ class LinkedMap<Key, Value> {
 
   get first(): Value | undefined {
     return this.#first?.value;
+  }
+
+  get last(): Value | undefined {
+    return this.#last?.value;
+  }
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  *values(): Iterable<Value> {
+    for (const { value } of this.#entries.values()) yield value;
   }
 
   get(key: Key): Value | undefined {

@@ -27,3 +27,10 @@ it("keeps the others' places when items leave, or are added twice", () => {
   for (const item of ["a2", "b1", "c2", "c2", "d1"]) queue.delete(item[0], item);
   expect([queue.size, drain(queue), queue.size]).toEqual([3, "a1 c1 a3", 0]);
 });
+
+it("finds each client's oldest item, and the newest of the client with the most", () => {
+  const queue = queueOf("a1 b1 b2 b3 a2 c1");
+  expect([queue.oldestOfEachClient(), queue.newestOfHeaviestClient()]).toEqual([["a1", "b1", "c1"], "b3"]);
+  for (const item of ["b1", "b3"]) queue.delete("b", item);
+  expect([queue.oldestOfEachClient(), queue.newestOfHeaviestClient()]).toEqual([["a1", "b2", "c1"], "a2"]);
+});
