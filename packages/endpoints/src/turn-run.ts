@@ -28,6 +28,8 @@ export interface TurnSink extends EventSink {
   finish(terminal: TurnEvent): void;
   /** `responseId` is the last one that the client was told, or else the turn's own id. */
   fail(failure: RenderedFailure, responseId: string): void;
+  /** Ends an HTTP reply without its dialect, when `fail` throws whatever it is given. */
+  failPlainly?(failure: RenderedFailure): void;
 }
 
 /** Runs one turn for a client, who gets exactly one ending whatever the handler does. */
@@ -104,7 +106,12 @@ export class TurnRun implements Observer<TurnEvent> {
     try {
       this.#fail(this.#render(error), responseId);
     } catch (unrenderable) {
-      this.#fail(this.#connections.report(unrenderable, id), responseId);
+      const fault = this.#connections.report(unrenderable, id);
+      try {
+        this.#fail(fault, responseId);
+      } catch {
+        this.#sink.failPlainly?.(fault);
+      }
     }
   }
 
@@ -171,7 +178,11 @@ export class TurnRun implements Observer<TurnEvent> {
 
   /** The SDK's stream helper throws on a keepalive that comes first, and on a heartbeat of any other name. */
   #sendKeepalive(): void {
-    if (this.#created.length > 0) this.#sink.event(this.#numbers.asLast(KEEPALIVE));
+    try {
+      if (this.#created.length > 0) this.#sink.event(this.#numbers.asLast(KEEPALIVE));
+    } catch (error) {
+      this.error(error);
+    }
   }
 
   /** Silence is counted in checks, so that an event costs neither a clock reading nor a timer. */

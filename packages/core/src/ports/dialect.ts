@@ -69,6 +69,6 @@ export interface ReplyOutput {
   end(): void;
   /** Sends a whole reply with status 200. */
   json(body: Buffer): void;
-  /** Sends the failure's status and headers, with the dialect's `errorBody`. */
+  /** Sends the failure's status and headers, with the dialect's `errorBody`. A stream that has begun is broken off. */
   refuse(failure: RenderedFailure): void;
 }

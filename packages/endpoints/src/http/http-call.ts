@@ -54,7 +54,7 @@ export class HttpCall {
   /** Never rejects. A caller in this process is `known`, and shows no key. */
   async serve(known?: Client): Promise<void> {
     const { method, headers } = this.#request;
-    const { dialect, url } = this.#chosen;
+    const { dialect, url, failure } = this.#chosen;
     const connections = this.#connections;
     if (this.#response.destroyed) return;
     this.#response.on("close", () => this.#close());
@@ -64,6 +64,7 @@ export class HttpCall {
       connections.checkOrigin(headers);
       if (headers.origin !== undefined && method === "OPTIONS") return this.#preflight(headers.origin);
       if (headers.origin !== undefined) this.#reply.headers(corsHeaders(headers.origin));
+      if (failure) throw failure;
       const call = routeCall(method, url);
       if (connections.draining) throw shuttingDown();
       const client = await (known ?? connections.options.authenticate({ headers }));
@@ -122,7 +123,11 @@ export class HttpCall {
     // So that the client's next try is on a new connection, which may lead to another replica.
     if (this.#connections.draining) this.#reply.headers({ connection: "close" });
     const refused = { id: this.#id, via: "http", client: this.#connection?.client, toldBy: "status" } as const;
-    this.#reply.refuse(reportRefusal(this.#connections, failure, refused, toHeaderMap(this.#request.headers)));
+    try {
+      this.#reply.refuse(reportRefusal(this.#connections, failure, refused, toHeaderMap(this.#request.headers)));
+    } catch (error) {
+      this.#reply.failPlainly(this.#connections.report(error, this.#id));
+    }
   }
 
   #close(): void {

@@ -99,13 +99,22 @@ export class HttpReply implements TurnSink, ReplyOutput {
   }
 
   refuse(failure: RenderedFailure): void {
-    const body = JSON.stringify(this.#dialect.errorBody(failure, this.#requestId));
-    this.json(Buffer.from(body), failure.status, failure.headers);
+    this.#sendError(failure, this.#dialect.errorBody(failure, this.#requestId));
+  }
+
+  failPlainly(failure: RenderedFailure): void {
+    this.#sendError(failure, failure.body);
   }
 
   /** The connection is gone, or has the whole reply. */
   close(): void {
     this.#outbox.close();
+  }
+
+  /** A stream that has begun can have no status, so it is broken off. A clean end would pass for a whole answer. */
+  #sendError({ status, headers }: RenderedFailure, body: object): void {
+    if (this.hasBegun) this.#response.destroy();
+    else this.json(Buffer.from(JSON.stringify(body)), status, headers);
   }
 
   #begin(status: number, headers: OutgoingHttpHeaders): void {
