@@ -377,6 +377,8 @@ describe("a request that cannot be honoured", () => {
     [CHAT, { logit_bias: { 1: 5 } }, "logit_bias"],
     [CHAT, { logprobs: true }, "logprobs"],
     [CHAT, { tool_choice: "any" }, "tool_choice"],
+    [CHAT, { tool_choice: "required", tools: [] }, "tool_choice"],
+    [MESSAGES, { tool_choice: { type: "tool", name: "lookup" } }, "tool_choice"],
     [CHAT, { tool_choice: { type: "function", function: {} } }, "tool_choice.function.name"],
     [CHAT, { messages: [] }, "messages"],
     [CHAT, { model: undefined }, "model"],

@@ -38,6 +38,8 @@ export async function buildRequest(
 ): Promise<{ request: TurnRequest; headers: HeaderMap }> {
   const writer = new JsonWriter(Math.ceil(body.length * EXPECTED_GROWTH) + 512);
   const hasTools = Boolean(settings.tools?.length);
+  if (!hasTools && forcesCall(settings.tool_choice))
+    throw refusal(400, "invalid_value", '"tool_choice" asks for a call, but the request has no tools.', "tool_choice");
   const opening = await writeInput(writer, input, TimeSlice.after(body.length));
   const session = findSession(headers, named, { ...opening, hasTools });
   const fields: Record<string, unknown> = {
@@ -52,6 +54,10 @@ export async function buildRequest(
   const kept = call.kind === "create" ? fields : Object.fromEntries(COUNTED_FIELDS.map((name) => [name, fields[name]]));
   const request = TurnRequest.fromBytes(JsonWriter.bytesOf(kept), Infinity).withRaw("input", () => [inputBytes]);
   return { request, headers: session.headers };
+}
+
+function forcesCall(choice: unknown): boolean {
+  return choice === "required" || (typeof choice === "object" && (choice as { mode?: string }).mode !== "auto");
 }
 
 async function writeInput(
