@@ -12,6 +12,8 @@ services:
       TURNPIKE_CLIENT_KEY: ${TURNPIKE_CLIENT_KEY:?Make one with openssl rand -hex 24}
       TURNPIKE_ADMIN_KEY: ${TURNPIKE_ADMIN_KEY:?Make one with openssl rand -hex 24}
       VALKEY_PASSWORD: ${VALKEY_PASSWORD:?Make one with openssl rand -hex 24}
+      # Only for `history` in turnpike.yaml.
+      HISTORY_KEY: ${HISTORY_KEY:-}
     volumes:
       - ./turnpike.yaml:/etc/turnpike/turnpike.yaml:ro
       - state:/var/lib/turnpike

@@ -6,3 +6,5 @@ clients:
   - { id: default, key: "${TURNPIKE_CLIENT_KEY}" }
 admin:
   key: ${TURNPIKE_ADMIN_KEY}
+# Lets a conversation go on after a restart, by keeping its content, encrypted:
+# history: { persist: true, key: "${HISTORY_KEY}", retention: 24h }

@@ -60,13 +60,13 @@ describe("the Compose file", () => {
     expect(() => compose({ ...SECRETS, TURNPIKE_ADMIN_KEY: "" })).toThrow("TURNPIKE_ADMIN_KEY");
   });
 
-  it("gives a gateway that joins its Valkey and serves", async () => {
-    const { turnpike, valkey } = compose(SECRETS).services;
+  it.each(["off", "on"])("gives a gateway that joins its Valkey and serves, with history %s", async (history) => {
+    const { turnpike, valkey } = compose(history === "on" ? SECRETS : { ...SECRETS, HISTORY_KEY: undefined }).services;
     const valkeyPort = await freePort();
     await startValkey(valkey.command.slice(1), valkeyPort, scratchDir());
     const config = readFileSync(turnpike.volumes.find(({ type }) => type === "bind").source, "utf8");
     expect(config).toContain("@valkey:6379");
-    const gateway = await serveConfig(config, {
+    const gateway = await serveConfig(history === "on" ? config.replace("# history:", "history:") : config, {
       mock: await startMock(),
       valkeyPort,
       volume: scratchDir(),

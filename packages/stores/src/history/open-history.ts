@@ -40,7 +40,8 @@ export async function openHistory(
     ? await (await import("./redis-records.js")).RedisRecords.open(redisUrl, limits)
     : new (await import("./sqlite-records.js")).SqliteRecords(path, limits);
   const outage = new Outage(logger, redisUrl ? { redis: addressOf(redisUrl) } : { path }, {
-    began: "The history store is failing. Conversations go on from memory, and are saved again when it is back.",
+    began:
+      "The history store is failing. Conversations go on from memory, and each is saved with its first turn once it is back.",
     ended: "The history store works again.",
   });
   return new EncryptedHistory(table, ciphers, outage);
