@@ -298,3 +298,9 @@ describe("the other Messages calls", () => {
     expect((await openai.models.list()).data).toMatchObject([{ object: "model", id: "mock-model" }]);
   });
 });
+
+it("gives the Anthropic SDK the id that the turn has in logs", async () => {
+  const gateway = await start();
+  const reply = await MESSAGES.ask(gateway, {}, false);
+  expect(reply._request_id).toBe((await gateway.summary()).id);
+});

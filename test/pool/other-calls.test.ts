@@ -56,6 +56,12 @@ describe("/v1/models/{id}", () => {
     for (const id of ["large", "absent"]) await expect(sdk.models.retrieve(id)).rejects.toMatchObject(NOT_FOUND);
   });
 
+  it("knows a name that a pattern maps to another", async () => {
+    const { sdk } = await start({ models: [{ match: "claude-*", use: "mock-model" }] });
+    expect((await sdk.models.retrieve("claude-opus")).id).toBe("claude-opus");
+    await expect(sdk.models.retrieve("other")).rejects.toMatchObject(NOT_FOUND);
+  });
+
   it("knows the names that the key's own accounts give, and never puts an id in an upstream's path", async () => {
     const { sdk, stranger, mock, fetch } = await start({
       clients: [CLIENTS[0], { ...CLIENTS[1], accounts: ["a"] }],

@@ -54,6 +54,10 @@ async function translateMessages(given: DialectRequest): Promise<Translation> {
   const Sink = streams ? MessageStream : MessageGatherer;
   return {
     ...translated,
-    reply: (output) => new AnswerReader(output, new BlockWriter(new Sink(output, reply), showsThinking), options),
+    reply: (output) => {
+      // Where Anthropic's SDKs look for it.
+      output.headers({ "request-id": given.id });
+      return new AnswerReader(output, new BlockWriter(new Sink(output, reply), showsThinking), options);
+    },
   };
 }

@@ -1,7 +1,6 @@
 import { type Account, CREATE, type Policy, refusal, TurnEvent, TurnRequest } from "@turnpike/core";
 import { defer, map, of } from "rxjs";
-import type { ModelRule } from "../models/model-rule.js";
-import { mayUseModel } from "../models/model-rule.js";
+import { findRule, type ModelRule, mayUseModel } from "../models/model-rule.js";
 import { askAccounts } from "./ask-accounts.js";
 
 interface Model {
@@ -17,7 +16,7 @@ interface Catalogue {
  * Answers `/models` in the caller's shape, held to its key's list: Codex's `models` when it gives `client_version`, else
  * the SDK's `data`. It joins the catalogues of the key's accounts, the models that they name in the config, and the
  * aliases in `rules`. Codex's entries carry settings that cannot be made up, so it gets only those that an upstream has
- * in that shape. `/models/{id}` is answered from the SDK's list, and also knows a name that an account maps to another.
+ * in that shape. `/models/{id}` is answered from the SDK's list, and also knows a name that is mapped to another.
  */
 export function listModels(accounts: readonly Account[], rules: readonly ModelRule[] = []): Policy {
   const aliases = rules.filter(({ match, use }) => use !== undefined && !match.includes("*")).map(({ match }) => match);
@@ -29,7 +28,9 @@ export function listModels(accounts: readonly Account[], rules: readonly ModelRu
     const named = new Set([...usable.flatMap(({ models }) => models ?? []), ...aliases]);
     const open = usable.filter(({ models }) => !models);
     const { modelId } = call;
-    if (modelId !== undefined && open.some((account) => renames(account, modelId))) named.add(modelId);
+    const isMapped = (id: string): boolean =>
+      findRule(rules, id)?.use !== undefined || open.some((account) => renames(account, id));
+    if (modelId !== undefined && isMapped(modelId)) named.add(modelId);
     const isOffered = (id: string): boolean => (open.length > 0 || named.has(id)) && mayUseModel(client, id);
 
     const isForCodex = /[?&]client_version=/.test(call.path);
