@@ -63,6 +63,28 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       );
     });
 
+    it("reads a login's other limit from its headers, and applies it to the model that it is named after", async () => {
+      const { a, ask, order } = await start({ accounts: [LOGIN, "b"] });
+      const headers = {
+        "x-codex-primary-used-percent": "12",
+        "x-codex-bengalfox-primary-used-percent": "99",
+        "x-codex-bengalfox-limit-name": "GPT-Spark",
+      };
+      a.always(faults.headers(headers));
+      for (const model of ["x", "x", "gpt-spark"]) await ask({ model });
+      expect(order()).toBe("aab");
+    });
+
+    it("finds out within seconds that its only account has credit again", async () => {
+      const { a, ask, order } = await start({ accounts: ["a"] });
+      a.times(2, faults.error(errors.insufficientQuota()));
+      expect([(await ask()).status, (await ask()).status, order()]).toEqual([429, 429, "a"]);
+      pass(11_000);
+      expect([(await ask()).status, (await ask()).status, order()]).toEqual([429, 429, "aa"]);
+      pass(11_000);
+      expect((await ask()).text).toBe("Hello from a.");
+    });
+
     it("tries each account once with a request that is larger than its limit, and cools none", async () => {
       const { a, b, ask, order, status } = await start();
       for (const account of [a, b]) account.once(faults.error(errors.requestTooLarge()));

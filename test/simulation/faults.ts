@@ -17,7 +17,7 @@ export const SIGNALS = {
   spent: { status: 429, code: "usage_limit_reached", outMs: HOUR_MS },
   deactivated: { status: 403, code: "account_deactivated", outMs: HOUR_MS },
   expiredToken: { status: 401, code: "token_expired" },
-  forbidden: { status: 403 },
+  forbidden: { status: 403, code: "unsupported_country_region_territory" },
   noSuchModel: { status: 404, code: "model_not_found" },
   lostParent: { status: 400, code: "previous_response_not_found" },
   rejectedReasoning: { status: 400, code: "invalid_encrypted_content" },

@@ -6,6 +6,7 @@ export const REASONS: Record<Reason, string> = {
   lost_parent: "Previous response lost",
   rejected_reasoning: "Reasoning items rejected",
   unknown_reference: "Item or file not found",
+  unsupported_feature: "Not supported or permitted there",
   rejected_field: "Field refused",
   too_large: "Too large for a socket",
   socket_aged: "Socket too old",

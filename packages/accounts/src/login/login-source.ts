@@ -14,11 +14,14 @@ interface TokenInUse {
   readonly expiresAt: number;
 }
 
-/** A ChatGPT login's credentials. While the token is fresh, asking for them costs one look at the clock. */
+/** A ChatGPT login's credentials. While the token is fresh, asking for them costs a look at the clocks. */
 export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap): CredentialSource {
   const keeper = new LoginKeeper(parts, saved);
   let current = tokenOf(keeper.login, headers);
-  let checkAt = keeper.isUnsaved ? 0 : keeper.dueAt;
+  /** By the wall clock, as the token's expiry is. */
+  let checkAt = keeper.dueAt;
+  /** By `performance.now()`: when to try again at a refresh or a save that failed. */
+  let retryAt = keeper.isUnsaved ? 0 : Number.POSITIVE_INFINITY;
   let updating: Promise<void> | undefined;
   let waitUntil = 0;
 
@@ -26,11 +29,13 @@ export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap
     waitUntil = performance.now() + OPTIONAL_REFRESH_WAIT_MS;
     try {
       await keeper.update(refused);
-      checkAt = keeper.isUnsaved ? Math.min(keeper.dueAt, Date.now() + RETRY_AFTER_MS) : keeper.dueAt;
+      checkAt = keeper.dueAt;
+      retryAt = keeper.isUnsaved ? performance.now() + RETRY_AFTER_MS : Number.POSITIVE_INFINITY;
     } catch (error) {
       const { reason, message } = error as TurnFailure;
       parts.logger.warn({ account: parts.accountId, reason }, message);
-      checkAt = Math.min(expiryOf(keeper.login), Date.now() + RETRY_AFTER_MS);
+      checkAt = expiryOf(keeper.login);
+      retryAt = performance.now() + RETRY_AFTER_MS;
       throw error;
     } finally {
       current = tokenOf(keeper.login, headers);
@@ -45,7 +50,7 @@ export function loginSource(parts: KeeperParts, saved: Login, headers: HeaderMap
 
   return {
     credentials: async () => {
-      if (Date.now() < checkAt) return current.credentials;
+      if (Date.now() < checkAt && performance.now() < retryAt) return current.credentials;
       try {
         const updated = update();
         if (isValid()) await settleWithin(Math.max(0, waitUntil - performance.now()), updated);

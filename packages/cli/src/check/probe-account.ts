@@ -18,6 +18,7 @@ const ABOUT_THE_LIST_ALONE: ReadonlySet<Reason> = new Set([
   "no_endpoint",
   "missing_scope",
   "forbidden",
+  "unsupported_feature",
   "route_refused",
 ]);
 

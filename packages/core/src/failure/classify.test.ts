@@ -39,13 +39,21 @@ const NAMED = [
   ...coded(429, "usage_not_included insufficient_quota credit_balance_exhausted", "account", "no_credit"),
   ...coded(429, "organization_spend_limit_exceeded project_spend_limit_exceeded", "account", "no_credit"),
   ...coded(429, "rate_limit_exceeded slow_down", "account", "rate_limited"),
+  worded("Your credit balance is too low to access the API.", "account", "no_credit"),
+  worded("This organization has been disabled.", "account", "deactivated"),
+  worded("Incorrect API key provided: xa***yz.", "account", "unauthorized"),
+  worded("x is not a valid model ID", "account", "model_unsupported"),
+  worded("Model Not Exist", "account", "model_unsupported"),
+  worded("API version not supported", "upstream", "server_error"),
+  [424, { code: "http_error", message: "Error retrieving tool list from MCP server: 'x'." }, "client", "refused"],
+  ...coded(400, "some_new_policy moderation_blocked", "client", "refused"),
   ...coded(503, "server_is_overloaded", "upstream", "overloaded"),
   ...coded(500, "server_error", "upstream", "server_error"),
 ];
 const BARE = [
   [400, "client", "refused"],
   [401, "account", "unauthorized"],
-  [403, "account", "forbidden"],
+  [403, "client", "unsupported_feature"],
   [404, "client", "refused"],
   [408, "upstream", "server_error"],
   [424, "client", "refused"],
@@ -87,6 +95,7 @@ describe.each(Object.entries(WITH_STATUS))("the status and headers of %s", (_sha
   it("name the wait, ahead of the message, and the limit that is spent", () => {
     expect(classify(429, { message: "Try again in 9s." }, { "retry-after": "2" }).retryAfterMs).toBe(2000);
     expect(classify(429, {}, { "x-codex-active-limit": "large" }).limit).toBe("large");
+    expect(classify(429, {}, { "x-codex-active-limit": "premium" }).limit).toBeUndefined();
   });
 });
 

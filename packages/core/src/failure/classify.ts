@@ -16,7 +16,8 @@ const UPGRADE_BLOCKED: Verdict = { reason: "upgrade_blocked", blame: "route" };
 const MAX_READ_LENGTH = 2000;
 const NO_SUCH_PATH: ReadonlySet<number> = new Set([404, 405, 501]);
 /** Codes of a failed response that are about its input, such as `invalid_image_url` or `image_too_large`. */
-const BAD_INPUT = /^(invalid_|unsupported_|image_|empty_image|failed_to_download_image)/;
+const BAD_INPUT =
+  /^(invalid_|unsupported_|image_|empty_image|failed_to_download_image)|_(policy|violation|too_long|above_max_length)$/;
 /** What a proxy such as LiteLLM puts before its upstream's words: exception names, a status, the opening of a quoted error. */
 const PROXY_PREFIX =
   /^(?:[\w.]{1,64}(?:Error|Exception)(?:: | - | )|(?:Error code: )?\d{3}(?::| -) ){0,8}(?:\{[^}]{0,200}?message["']: ?["']|\{["']error["']: ?["'])?/;

@@ -1,5 +1,6 @@
 /** The prefixes with an underscore also begin ordinary names, such as `key_name`, so they need a sign of an id. */
-const ACCOUNT_ID = /(?<![\w-])(?:(?:org|sk)-|(?:org|proj|key)_(?=[\w*-]*[A-Z\d*])|(?<=[Pp]roject \W?)proj_)[\w*-]+/g;
+const ACCOUNT_ID =
+  /(?<![\w-])(?:(?:org|sk)-|(?:org|proj|key)_(?=[\w*-]*[A-Z\d*])|(?<=[Pp]roject \W?)proj_|user-(?=\w{24}))[\w*-]+/g;
 const ACCOUNT_FIELD = /^(openai[-_])?(organi[sz]ation|org|project|api_?key|key|account)(_?id|_?name)?$/i;
 
 /** Takes the ids of an organisation, a project or a key out of text that a client is to see. */

@@ -1,7 +1,7 @@
 import type { HeaderMap } from "../responses/headers.js";
 
 /**
- * - `client`: no upstream would answer otherwise, so the turn is not tried again.
+ * - `client`: the request. The account is not penalised, and the client gets the upstream's own error.
  * - `account`: its credentials, quota or models.
  * - `route`: the network or proxy on the way to it.
  * - `socket`: one connection.
@@ -21,6 +21,8 @@ export type Reason =
   | "rejected_reasoning"
   /** The request names an item, a file or the like that this account does not have. */
   | "unknown_reference"
+  /** This account does not support or permit something that the request uses, such as a tool. Another may. */
+  | "unsupported_feature"
   /** The upstream does not take the field that `param` names. */
   | "rejected_field"
   /** Too large for a WebSocket message. */

@@ -10,8 +10,8 @@ export interface UpstreamSignal extends Omit<FailureFacts, "blame" | "phase" | "
 
 type Loose = Readonly<Record<string, unknown>>;
 
-/** `x-codex-active-limit` has this value when the limit covers the whole account. */
-const MAIN_LIMIT = "codex";
+/** `x-codex-active-limit` has one of these values when the limit covers the whole account. */
+const MAIN_LIMITS: readonly unknown[] = ["codex", "premium"];
 /** The ChatGPT backend names a refused field only in its message. */
 const NAMED_FIELD =
   /^(?:(?:unknown|unsupported) parameter|unrecognized request argument supplied): \W?([\w.[\]]*[\w\]])/i;
@@ -60,7 +60,7 @@ function toSignal(error: Loose | undefined, status: number | undefined, headers:
     param: typeof error?.param === "string" ? error.param : NAMED_FIELD.exec(message)?.[1],
     retryAfterMs: readRetryAfterMs(headers, message),
     resetsAt: error && readResetsAt(error),
-    limit: limit === MAIN_LIMIT ? undefined : limit,
+    limit: MAIN_LIMITS.includes(limit) ? undefined : limit,
   };
 }
 

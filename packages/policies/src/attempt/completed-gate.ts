@@ -12,6 +12,7 @@ import {
   TurnFailure,
 } from "@turnpike/core";
 import { Observable } from "rxjs";
+import { checkContextUsed } from "./check-context-used.js";
 
 /**
  * Lets exactly one terminal event through, and makes every other ending a failure.
@@ -34,6 +35,7 @@ export function completedGate<T extends Turn = Turn>(): Policy<T> {
         next: (event) => {
           if (event.kind !== "terminal") {
             if (event.type === "response.output_item.done") itemsDone.push(event);
+            else if (event.type === "response.created") checkContextUsed(event, turn);
             return subscriber.next(event);
           }
           const ending = judge(event, turn, itemsDone);
@@ -50,14 +52,24 @@ export function completedGate<T extends Turn = Turn>(): Policy<T> {
 }
 
 function judge(event: TurnEvent, turn: Turn, itemsDone: readonly TurnEvent[]): TurnEvent {
-  if (event.type === REPLY || event.failure) return event;
+  if (event.failure) return event;
+  if (event.type === REPLY) return turn.call.responseId === undefined ? event : withSafeError(event);
   if (event.type === "response.done") return judge(namedByStatus(event), turn, itemsDone);
   if (event.isAnswer) return withOutput(event, itemsDone);
   // To read a stored response that once failed is no failure.
-  if (event.type === "response.failed" && turn.call.kind === "retrieve") return event;
+  if (event.type === "response.failed" && turn.call.kind === "retrieve") return withSafeError(event);
   const failure = classifyEvent(event);
   if (failure.original && failure.reason === "refused") return renderFailure(failure).frame();
   throw failure;
+}
+
+/** A stored response's error can name the account, so it is told as it would have been when it happened. */
+function withSafeError(event: TurnEvent): TurnEvent {
+  const { response } = event;
+  const error = response?.get("error");
+  if (!response || !error) return event;
+  const { details, code, message } = classifyEvent(TurnEvent.of({ type: "response.failed", response: { error } }));
+  return event.withResponse(response.with({ error: details ?? { code, message } }));
 }
 
 /** A model that chose to say nothing still reports its usage. */

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { type SharedMap, sessionOf, type Turn } from "@turnpike/core";
-import { lacksData } from "../recovery/failure-costs.js";
+import { othersMayAccept } from "../recovery/failure-costs.js";
 
 const REMEMBER_MS = 24 * 3_600_000;
 export const DATA_LOCATIONS_MAP = { maxEntries: 100_000 } as const;
@@ -28,7 +28,7 @@ export class DataLocations {
     // Encrypted items are often portable, so a session is tied to an account only once another has refused it,
     // and no id explains why.
     const wasRefusedElsewhere = turn.record.attempts.some(
-      ({ accountId: tried, failure }) => tried !== accountId && failure !== undefined && lacksData(failure),
+      ({ accountId: tried, failure }) => tried !== accountId && failure !== undefined && othersMayAccept(failure),
     );
     const session = sessionOf(turn);
     if (wasRefusedElsewhere && ids.length === 0) this.#set(session, accountId);

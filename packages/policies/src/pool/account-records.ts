@@ -99,7 +99,9 @@ export class AccountRecords {
     const isExempt = found?.stored.state === "spent" && !generates(turn.call) && !hasMet("spent", turn);
     const cooldown = isExempt ? undefined : found;
     const state = this.#stateOf(account, cooldown, usedPercent);
-    const isInDoubt = state === "disabled" && outcomes.mayBeStrayRefusal;
+    const isInDoubt =
+      cooldown?.stored.state === state &&
+      outcomes.isInDoubt(cooldown.stored.cause, hasMet(cooldown.stored.cause, turn, account.id));
     const takesTurns = state === "ready" || state === "resting" || state === "cooling" || isInDoubt;
     return {
       account,
@@ -199,6 +201,8 @@ function rateLimitLine({ model, tier }: Scope): string {
   return `${model}\n${tier}`;
 }
 
-function hasMet(wanted: TurnFailure["reason"], { failover }: Turn): boolean {
-  return failover?.failures.some(({ reason }) => reason === wanted) ?? false;
+function hasMet(wanted: TurnFailure["reason"], { failover }: Turn, on?: string): boolean {
+  return (
+    failover?.failures.some(({ reason, accountId }) => reason === wanted && (on ?? accountId) === accountId) ?? false
+  );
 }

@@ -9,7 +9,7 @@ export interface Availability extends Candidate {
   readonly cooldown: AccountCooldown | undefined;
   /** What is left of that cooldown, or 0. */
   readonly cooldownMs: number;
-  /** It said lately that it lacks this model, or has only just begun to refuse a key that worked. It may still serve. */
+  /** It said lately that it lacks this model, or it is out of use on evidence that is in doubt. It may still serve. */
   readonly isLastResort: boolean;
   readonly isReachable: boolean;
   /** How long every try on it has been failing, or 0. */

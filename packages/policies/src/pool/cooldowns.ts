@@ -61,7 +61,8 @@ export class Cooldowns {
   noteFailure({ account, scope, sentAt, earlierFailures }: Try, failure: TurnFailure): AccountCooldown | undefined {
     const rule = costOf(failure).cooldown;
     if (!rule || followsTheRequest(failure, earlierFailures)) return undefined;
-    const { model, tier } = isAboutWholeAccount(failure, account) ? { model: undefined, tier: undefined } : scope;
+    const isWide = !scope.isSideCall && isAboutWholeAccount(failure, account);
+    const { model, tier } = isWide ? { model: undefined, tier: undefined } : scope;
     const cooldowns = this.#store.get(account.id);
     const old = cooldowns.find(({ stored }) => stored.model === model && stored.tier === tier);
     const repeated = old?.stored.state === rule.state && msUntil(old, "until") > -RECHECK_MS ? old : undefined;

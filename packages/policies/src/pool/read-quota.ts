@@ -48,7 +48,8 @@ export function readQuota(pool: AccountPool): Policy<RoutedTurn> {
 function quotaIn(event: TurnEvent, turn: RoutedTurn): QuotaWindow[] {
   if (event.headers) return quotaInHeaders(event.headers, turn);
   if (event.type !== "codex.rate_limits") return [];
-  const limit = String(event.get("metered_limit_name") ?? event.get("limit_name") ?? MAIN_LIMIT);
+  const id = event.get("metered_limit_name");
+  const limit = String(id === MAIN_LIMIT ? id : (event.get("limit_name") ?? id ?? MAIN_LIMIT));
   const windows = event.get<Record<string, CodexWindow | null> | null>("rate_limits");
   return CODEX_WINDOWS.flatMap((name) => codexWindow(limit, name, windows?.[name] ?? {}));
 }
@@ -61,7 +62,9 @@ function quotaInHeaders(headers: HeaderMap, turn: RoutedTurn): QuotaWindow[] {
   return Object.keys(headers).flatMap((header) => {
     const [, limit, name] = CODEX_HEADER.exec(header) ?? [];
     if (limit === undefined || name === undefined) return [];
-    return codexWindow(limit, name, {
+    // The limit's id is a code word, such as `codex-bengalfox`. Its name is that of the model.
+    const limitName = limit === MAIN_LIMIT ? limit : (headers[`x-${limit}-limit-name`] ?? limit);
+    return codexWindow(limitName, name, {
       used_percent: headers[header],
       window_minutes: headers[`x-${limit}-${name}-window-minutes`],
       reset_at: headers[`x-${limit}-${name}-reset-at`],

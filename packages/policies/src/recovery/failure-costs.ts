@@ -52,13 +52,13 @@ const COSTS: Partial<Record<Reason, FailureCost>> = {
 /** What a failure costs the turn and the account. One that is not the account's or its upstream's starts no cooldown. */
 export function costOf(failure: TurnFailure): FailureCost {
   const { blame, reason } = failure;
-  if (lacksData(failure)) return CANNOT_SERVE;
+  if (othersMayAccept(failure)) return CANNOT_SERVE;
   if (blame === "client" || reason === "route_refused") return REFUSED;
   if (blame === "route" || blame === "gateway") return BLAMELESS;
   return COSTS[reason] ?? BLAMELESS;
 }
 
-/** The request names ciphertext, a file or the like that this account lacks, and another may have. */
-export function lacksData({ reason }: TurnFailure): boolean {
-  return reason === "rejected_reasoning" || reason === "unknown_reference";
+/** The request needs ciphertext, a file, a tool or the like that this account lacks, and another may have. */
+export function othersMayAccept({ reason }: TurnFailure): boolean {
+  return reason === "rejected_reasoning" || reason === "unknown_reference" || reason === "unsupported_feature";
 }

@@ -6,7 +6,7 @@ import { type Account, type Failover, isRefusal, type Turn, type TurnFailure } f
 import type { Availability } from "../pool/availability.js";
 import { choose, type SelectionStrategy } from "../pool/selection-strategy.js";
 import { outageMs, retryAfterMsFor, startNextRound } from "./backoff.js";
-import { costOf, lacksData } from "./failure-costs.js";
+import { costOf, othersMayAccept } from "./failure-costs.js";
 import * as stop from "./final-failure.js";
 
 /** A longer rate limit is answered with 429, so that the client can decide. */
@@ -40,7 +40,7 @@ export function isRecoverable(failure: TurnFailure, { record }: Turn, { movedFro
   if (failure.accountId === undefined || failure.phase === "admission" || failure.reason === "lost_parent")
     return false;
   // The gateway's own choice of account may be what got the request refused.
-  return lacksData(failure) || movedFrom !== undefined;
+  return othersMayAccept(failure) || movedFrom !== undefined;
 }
 
 /** Decides for a turn that has no account. `queueLeftMs` is how much longer it may wait for one. */
@@ -179,7 +179,7 @@ function best(turn: Turn, usable: readonly Availability[], { homeId, strategy }:
 }
 
 function isUsable({ state, isLastResort }: Availability): boolean {
-  return USABLE_IN_ORDER.includes(state) || (state === "disabled" && isLastResort);
+  return USABLE_IN_ORDER.includes(state) || (isLastResort && (state === "disabled" || state === "spent"));
 }
 
 function isFreeSoon({ state, cooldownMs }: Availability): boolean {
@@ -189,7 +189,7 @@ function isFreeSoon({ state, cooldownMs }: Availability): boolean {
 /** The holder of a parent whose history is not at hand, the account that a policy names, or the one that a move left. */
 function neededAccountId({ placement, continuation, failover }: Turn, pool: PoolView): string | undefined {
   if (continuation?.accountId !== undefined && !continuation.inFull()) return continuation.accountId;
-  return placement?.waitFor ?? (failover?.failures.some(lacksData) ? firstChoiceId(failover, pool) : undefined);
+  return placement?.waitFor ?? (failover?.failures.some(othersMayAccept) ? firstChoiceId(failover, pool) : undefined);
 }
 
 function firstChoiceId(failover: Failover | undefined, { homeId }: PoolView): string | undefined {
@@ -205,7 +205,7 @@ function isLasting(failure: TurnFailure): boolean {
 }
 
 function isAboutTheRequest(failure: TurnFailure): boolean {
-  return failure.blame === "client" && !lacksData(failure);
+  return failure.blame === "client" && !othersMayAccept(failure);
 }
 
 function countByAccount(failures: readonly TurnFailure[]): Map<string | undefined, number> {

@@ -1,8 +1,8 @@
 import { type AnyTurnPolicy, forAnyTurn, type Reason, type Turn, type TurnFailure } from "@turnpike/core";
 import { orElse } from "../or-else.js";
 
-/** What a connection that went bad while it lay unused looks like. */
-const STALE: ReadonlySet<Reason> = new Set(["broken", "timeout", "protocol"]);
+/** What a connection that went bad while it lay unused looks like. Silence is left out: a second wait would be as long. */
+const STALE: ReadonlySet<Reason> = new Set(["broken", "protocol"]);
 /** A server's notice that it has given up waiting for a request, which can cross that request. */
 const REQUEST_TIMEOUT = 408;
 
