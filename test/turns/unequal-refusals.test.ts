@@ -32,6 +32,16 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === upstream))(PAIR_
     expect([order(), status().flatMap(({ cooldowns }) => cooldowns)]).toEqual(["ab", []]);
   });
 
+  it.each([
+    [null, 403],
+    ["flagged", 400],
+  ])("gives Codex an upstream's 403 with the code %s as a %i", async (code, status) => {
+    const { a, connect } = await startPool({ pair, accounts: ["a"] });
+    a.once(refuse(403, "No.", { code }));
+    const codex = await connect({ headers: { originator: "codex_exec" } });
+    expect((await codex.turn({ input: "hi" })).status).toBe(status);
+  });
+
   it("serves other turns on a lone account that gave one request a 401 without naming its key", async () => {
     const { a, ask, order } = await startPool({ pair, accounts: ["a"] });
     a.once(refuse(401, "Workspace is not authorized in this region."));

@@ -148,6 +148,20 @@ describe("a login", () => {
     expect(await tokenOf(account)).not.toBe(first);
   });
 
+  it("tries a failed refresh again after 10 s, whatever the system clock does", async () => {
+    const { a, make, first, refreshes } = await setUp(200);
+    vi.useFakeTimers({ toFake: ["Date", "performance"] });
+    onTestFinished(() => void vi.useRealTimers());
+    a.once(onRefresh(faults.error({ status: 503 })));
+    const account = make();
+    await tokenOf(account);
+    vi.setSystemTime(Date.now() + 40_000);
+    expect([await tokenOf(account), refreshes()]).toEqual([first, 1]);
+    vi.setSystemTime(Date.now() - 60_000);
+    vi.advanceTimersByTime(11_000);
+    expect(await tokenOf(account)).not.toBe(first);
+  });
+
   it("polls its quota, renewing a token that is refused", async () => {
     const { a, make, refreshes } = await setUp(3600);
     a.set({ quota: { usedPercent: 97, resetsAt: 4_000_000_000 } }).expireAccessTokens();

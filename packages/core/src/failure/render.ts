@@ -58,8 +58,9 @@ const NO_RETRY: HeaderMap = { "x-should-retry": "false" };
 /** Renders a failure so that the client with these headers does the right thing: retry, wait, or stop with the cause. */
 export function renderFailure(failure: TurnFailure, clientHeaders: HeaderMap = {}): RenderedFailure {
   const [given, code] = answerTo(failure);
-  // Codex retries a 403 a dozen times, and stops at once on a 400.
-  const status = given === 403 && isCodexClient(clientHeaders) ? 400 : given;
+  // Codex retries a 403 a dozen times, and stops at once on a 400. An upstream's 403 that has no code may pass.
+  const mayPass = failure.reason === "unsupported_feature" && code === null;
+  const status = given === 403 && !mayPass && isCodexClient(clientHeaders) ? 400 : given;
   const resetsAt = status === 429 && failure.resetsAt ? { resets_at: Math.ceil(failure.resetsAt / 1000) } : {};
   const error: ClientError = {
     ...failure.details,
