@@ -3,9 +3,10 @@ import { hurryEventLoop, sleepOutPeriod } from "@turnpike/core";
 /** The longest that batching makes an event wait. */
 const PERIOD_MS = 2;
 const SAMPLE_MS = 100;
-/** Below either of these, there is little to batch and CPU time to spare. */
+/** With fewer, there is CPU time to spare. */
 const MIN_RUNNING_TURNS = 16;
-const MIN_EVENTS_A_SECOND = 5000;
+/** On average. A slower stream seldom has two events in one period, so its events would wait for no gain. */
+const MIN_EVENTS_A_SECOND_A_TURN = 250;
 
 export interface EventBatcherOptions {
   readonly isEnabled: () => boolean;
@@ -56,10 +57,11 @@ export class EventBatcher {
   };
 
   readonly #sample = (): void => {
-    const { isEnabled, runningTurns } = this.#options;
+    const turns = this.#options.runningTurns();
     const now = performance.now();
     const eventsASecond = (this.#events * 1000) / (now - this.#sampledAt);
-    this.#isBatching = isEnabled() && runningTurns() >= MIN_RUNNING_TURNS && eventsASecond >= MIN_EVENTS_A_SECOND;
+    const isBusy = turns >= MIN_RUNNING_TURNS && eventsASecond >= turns * MIN_EVENTS_A_SECOND_A_TURN;
+    this.#isBatching = isBusy && this.#options.isEnabled();
     if (this.#events === 0) {
       clearInterval(this.#timer);
       this.#timer = undefined;
