@@ -1,8 +1,7 @@
-import { PendingInputs, type TurnEvent } from "@turnpike/core";
+import { FairQueue, PendingInputs, type TurnEvent } from "@turnpike/core";
 import { catchError, Observable, retry, tap, throwError } from "rxjs";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { Reservations } from "../../packages/policies/src/admission/reservations.js";
-import { FairQueue } from "../../packages/policies/src/pool/fair-queue.js";
 import { WaitingLines } from "../../packages/policies/src/pool/waiting-lines.js";
 import { LateAnswers } from "../../packages/transport-ws/src/late-answers.js";
 import { PendingSteering } from "../../packages/transport-ws/src/pending-steering.js";
