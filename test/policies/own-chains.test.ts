@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { from } from "rxjs";
+import { catchError, from, tap } from "rxjs";
 import * as turnpike from "turnpike";
 import { connectClient, errors, faults, textOf, textResponse } from "turnpike/testkit";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -73,6 +73,27 @@ describe.each(Object.entries(CHAINS))("a chain with %s", (_, chain) => {
   });
 });
 
+it.each([0, 1, 2])("leaves a response with its owner when a cache at place %i replays it", async (place) => {
+  const kept = [];
+  const cache = (next) => (turn) => {
+    if (turn.call.kind !== "create") return next(turn);
+    return kept.length > 0 ? from(kept) : next(turn).pipe(tap((event) => kept.push(event)));
+  };
+  const { connect, retrieve } = await serve((pool) => [owned(), ...core(pool).toSpliced(place, 0, cache)]);
+  const { responseId } = await (await connect("alice")).turn(HI);
+  await (await connect("bob")).turn(HI);
+  expect((await retrieve("bob", responseId)).status).toBe(404);
+  expect((await retrieve("alice", responseId)).status).toBe(200);
+});
+
+it("shows no second response after output in a chain of one's own", async () => {
+  const sorry = (next) => (turn) => next(turn).pipe(catchError(() => from(textResponse("Sorry."))));
+  const { mock, connect } = await serve((pool) => [sorry, ...core(pool)]);
+  mock.account("a").once(faults.error(errors.overloaded(), { after: "firstDelta", as: "failed" }));
+  const { text, error } = await (await connect("alice")).turn(HI);
+  expect([text, error.code]).toEqual(["Hello ", "server_error"]);
+});
+
 it("does not ask the upstream for the account's usage in a chain without admit", async () => {
   const { url } = await serve(core);
   const reply = await fetch(`${url}/usage`, { headers: { authorization: "Bearer alice" } });
@@ -132,7 +153,9 @@ describe("the order of a chain", () => {
     [[noReplayAfterOutput(), compose(mine, selectAccount(pool))], "noReplayAfterOutput() is outside selectAccount()"],
     [[selectAccount(pool), recoverFirstFrame()], "selectAccount() is outside recoverFirstFrame()"],
     [[noReplayAfterOutput(), turnpike.attempt()], "noReplayAfterOutput() twice"],
-  ])("is refused as it is built where it would lose failover (%#)", (policies, message) => {
+    [[selectAccount(pool), owned()], "selectAccount() is outside ownStoredResponses()"],
+    [[turnpike.repair(), selectAccount(pool)], "repair() is outside selectAccount()"],
+  ])("is refused as it is built where an operator could not work (%#)", (policies, message) => {
     expect(() => compose(...policies)(turnpike.sseTransport())).toThrow(message);
   });
 });

@@ -9,6 +9,7 @@ import {
   race,
   retry,
   switchMap,
+  takeWhile,
   tap,
   timeout,
   timer,
@@ -41,6 +42,7 @@ const prices = { large: { input: 1e6, output: 1e6 }, small: { input: 1000, outpu
 const mock = { respond: ({ body }) => ({ text: `From ${body.model}.`, usage: { input: 10, output: 5 } }) };
 const LARGE = { model: "large", input: "hi" };
 const isLarge = ({ body }) => body.model === "large";
+const isNotChunk = ({ type }) => type !== "response.output_text.delta";
 const small = (turn) => ({ ...turn, request: turn.request.with({ model: "small" }) });
 const onCreate = (send) => (next) => (turn) => (turn.call.kind === "create" ? send(next, turn) : next(turn));
 const orSmall = onCreate((next, turn) => next(turn).pipe(catchError(() => next(small(turn)))));
@@ -58,11 +60,54 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
     expect(attempts.map((attempt) => attempt.model)).toEqual(["large", "large", "small"]);
   });
 
-  it("sends a bad request once under retry()", async () => {
+  it.each([
+    { code: "invalid_value" },
+    { code: "unknown_parameter", param: "bogus", message: "Unknown parameter: 'bogus'." },
+  ])("sends a request that gets $code once under retry()", async (refusal) => {
     const { a, mock, connect } = await start(onCreate((next, turn) => defer(() => next(small(turn))).pipe(retry())));
-    a.always(faults.error({ status: 400, code: "invalid_value" }));
+    a.always(faults.error({ status: 400, ...refusal }));
     const { error } = await (await connect()).turn(LARGE);
-    expect([error.code, mock.requests.length]).toEqual(["invalid_value", 1]);
+    expect([error.code, mock.requests.length]).toEqual([refusal.code, 1]);
+  });
+
+  it.each([
+    ["a ready answer", () => from(textResponse("Sorry.")), 0],
+    ["a fork", (next, turn) => next(forkTurn(turn)), 1],
+  ])("shows no second response when catchError gives %s after output", async (_, instead, row) => {
+    const { a, connect, summary } = await start(
+      onCreate((next, turn) => next(turn).pipe(catchError(() => instead(next, turn)))),
+    );
+    a.once(faults.error(errors.overloaded(), { after: "firstDelta", as: "failed" }));
+    const { text, error, events } = await (await connect()).turn(LARGE);
+    expect([text, error.code]).toEqual(["From ", "server_error"]);
+    expect(events.filter(({ type }) => type === "response.created")).toHaveLength(1);
+    expect(await summary(row)).toMatchObject({ forkOf: undefined, outcome: "failed" });
+  });
+
+  it("refuses to merge a fork's response into one that has output", async () => {
+    const { a, connect } = await start(
+      onCreate((next, turn) => concat(next(turn).pipe(takeWhile(isNotChunk, true)), next(forkTurn(turn)))),
+    );
+    a.once(faults.stall("firstDelta"));
+    const { text, error } = await (await connect()).turn(LARGE);
+    expect([text, error.message]).toEqual(["From ", expect.stringContaining("began a second response")]);
+  });
+
+  it("leaves a response with its owner when an account policy replays it", async () => {
+    const kept = [];
+    const cache = onCreate((next, turn) =>
+      kept.length > 0 && turn.request.input.length === 1 ? from(kept) : next(turn).pipe(tap((e) => kept.push(e))),
+    );
+    const options = { policies: [], accountPolicies: [cache], clients: TWO_CLIENTS };
+    const { connect, summary, mock, fetch } = await start(undefined, options);
+    const first = await (await connect()).turn(LARGE);
+    const other = await connect({ key: OTHER_KEY });
+    const replayed = await other.turn(LARGE);
+    expect(replayed.responseId).not.toBe(first.responseId);
+    expect((await summary(1)).cost).toBe(0);
+    expect((await fetch(`/v1/responses/${first.responseId}`)).status).toBe(200);
+    await other.turn({ ...LARGE, input: "more", previous_response_id: replayed.responseId });
+    expect(mock.requests.at(-1).context.map(textOf)).toEqual(["hi", "From large.", "more"]);
   });
 
   it("charges an attempt that timeout() cancelled by estimate, at its own model's price", async () => {

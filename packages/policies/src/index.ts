@@ -14,7 +14,9 @@ export {
   failOnSilence,
   noReplayAfterOutput,
   observe,
+  ownStoredResponses,
   recoverFirstFrame,
+  repair,
   selectAccount,
 } from "./chain/placed-operators.js";
 export {
@@ -30,13 +32,11 @@ export { deleteUnstoredResponses } from "./history/delete-unstored-responses.js"
 export { ensureOwnership } from "./history/ensure-ownership.js";
 export { expandHistory } from "./history/expand-history.js";
 export { DELETED_RESPONSES_MAP, History } from "./history/history.js";
-export { ownStoredResponses } from "./history/own-stored-responses.js";
 export { fallBackToModel } from "./models/fall-back-to-model.js";
 export { findRule, type ModelRule } from "./models/model-rule.js";
 export { namedPolicy } from "./named-policy.js";
 export { DATA_LOCATIONS_MAP } from "./needs/data-locations.js";
 export { listModels } from "./needs/list-models.js";
-export { repair } from "./needs/repair.js";
 export { type NeedsOptions, routeByNeeds } from "./needs/route-by-needs.js";
 export { mapOutputText, type OutputTextOptions } from "./output-text/map-output-text.js";
 export { type RedactOptions, redactOutput } from "./output-text/redact-output.js";

@@ -20,7 +20,8 @@ export function namedPolicy<In extends Turn, Out extends Turn = In>(
     try {
       handler = policy(guardResend(next));
     } catch (cause) {
-      throw new Error(`Policy "${name}" could not be built: ${cause}`, { cause });
+      const hint = /Unable to lift/.test(String(cause)) ? ". Wrap an RxJS operator in fromOperator()." : "";
+      throw new Error(`Policy "${name}" could not be built: ${cause}${hint}`, { cause });
     }
     if (typeof handler !== "function")
       throw new Error(`Policy "${name}" must have the form (next) => (turn) => events.`);

@@ -46,7 +46,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
     observe({ observers: allObservers(parts), prices, listPrices, logger }),
     admit({ ...budgetOptions(parts), currentClient, models, queueMs: Math.min(timeouts.queueMs, timeouts.turnMs) }),
     deadline({ turnMs: timeouts.turnMs, maxSends: limits.maxSends }),
-    ...policies.flatMap((policy) => [adoptLocalAnswers(withHistory), policy, guardResend]),
+    ...policies.flatMap((policy) => [guardResend, adoptLocalAnswers(withHistory), policy, guardResend]),
     fallBackToModel(models),
     requirePrice(parts),
     estimateTokenCount(),
@@ -60,7 +60,7 @@ export function defaultPipeline(parts: PipelineParts): Handler {
   );
   const onEachAccount = compose(
     selectAccount(pool, timeouts),
-    compose<RoutedTurn>(...accountPolicies.flatMap((policy) => [policy, guardResend])),
+    compose<RoutedTurn>(...accountPolicies.flatMap((policy) => [adoptLocalAnswers(), policy, guardResend])),
     scopeTurnState(state.turnStates),
     repair(),
   );

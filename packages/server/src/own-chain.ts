@@ -1,5 +1,5 @@
 // A host's own chain may leave `admit` out, or put a cache in front of it. So each way to serve one checks the key first.
-import { type Client, type Handler, partsOf, type Turn } from "@turnpike/core";
+import { type Client, guardResend, type Handler, partsOf, type Turn } from "@turnpike/core";
 import * as endpoints from "@turnpike/endpoints";
 import { checkKey, observe } from "@turnpike/policies";
 import { defer, throwError } from "rxjs";
@@ -46,6 +46,7 @@ function withKeyCheck(
     () =>
       throwError(() => failure),
 ): Handler {
+  const guarded = guardResend(handler);
   return (turn: Turn) =>
     defer(() => {
       const client = currentClient(turn.client);
@@ -54,6 +55,6 @@ function withKeyCheck(
       } catch (failure) {
         return refuse(failure)(turn);
       }
-      return handler({ ...turn, client });
+      return guarded({ ...turn, client });
     });
 }

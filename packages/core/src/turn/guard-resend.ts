@@ -15,6 +15,10 @@ interface EarlierTry {
   readonly failure: TurnFailure | undefined;
 }
 
+const ONE_RESPONSE =
+  "Retry or fall back only before output, as with timeout({ first }). " +
+  "For an answer that the client does not see, send next(forkTurn(turn)).pipe(ignoreElements()).";
+
 const guardedHandlers = new WeakSet<object>();
 
 /**
@@ -22,7 +26,7 @@ const guardedHandlers = new WeakSet<object>();
  *
  * Output commits the turn, and each failure uses up a send. A changed request gets sends of its own. When the turn is
  * committed, out of sends or time, or unchanged after a refusal, a subscriber gets the last failure as a terminal
- * event. A handler that is guarded already comes back as it is.
+ * event. A second response cannot follow output. A handler that is guarded already comes back as it is.
  */
 export function guardResend<T extends Turn>(next: Handler<T>): Handler<T> {
   const guarded = guardedHandlers.has(next) ? next : withParts(guard(next), next, "guardResend");
@@ -45,10 +49,17 @@ function guard<T extends Turn>(next: Handler<T>): Handler<T> {
       }
       const { sends } = record;
       let failed: TurnFailure | undefined;
+      let created: TurnEvent | undefined;
+      let hasOutput = false;
       subscriber.add(() => failed || record.committed || earlierTries.set(record, { turn, failure: undefined }));
       relay(next, turn, subscriber, {
         skipsDeltas: true,
         next: (event) => {
+          if (event.type === "response.created") {
+            if (hasOutput && event.responseId !== created?.responseId) throw secondResponse(record);
+            created = event;
+          }
+          hasOutput ||= event.kind === "output";
           if (event.kind === "terminal") record.lastFailure = event.failure;
           if (event.kind === "output" || (event.kind === "terminal" && !event.failure)) record.commit();
           subscriber.next(event);
@@ -73,14 +84,21 @@ function whyNotSend(turn: Turn, earlier: EarlierTry | undefined): TurnFailure | 
   if (earlier && isFinal(earlier.failure) && isUnchanged(turn, earlier.turn)) return earlier.failure;
   if (record.canSend) return undefined;
   const message = record.committed
-    ? "A policy sent a turn that has already had its output. For a second answer, send next(forkTurn(turn))."
+    ? `A policy sent a turn that has already had its output. ${ONE_RESPONSE}`
     : "The turn was not sent again: it is out of sends or time.";
   return record.lastFailure ?? new TurnFailure({ blame: "gateway", phase: "output", message });
 }
 
-/** A 429 is the one refusal that waiting can mend. */
+/** If the first response broke off, the client is told why, as it would be with no policy. */
+function secondResponse({ lastFailure }: TurnRecord): TurnFailure {
+  if (lastFailure?.phase === "output") return lastFailure;
+  const message = `A policy began a second response after the first had output. ${ONE_RESPONSE}`;
+  return new TurnFailure({ blame: "gateway", phase: "output", message });
+}
+
+/** The same request would be refused again, unless the refusal is a 429, which waiting can mend. */
 function isFinal(failure: TurnFailure | undefined): boolean {
-  return failure?.blame === "client" && failure.reason === "refused" && failure.status !== 429;
+  return failure?.blame === "client" && failure.status !== 429;
 }
 
 /** Once an account is chosen, a request differs by account and by repair, which is no reason for more sends. */

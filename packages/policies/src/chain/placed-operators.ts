@@ -1,5 +1,5 @@
 // The operators whose place in a chain matters, as they are exported. As the chain is built, each adds what is missing
-// inside it, and refuses an order in which failover would be lost without a sign.
+// inside it, and refuses an order in which one of them could not do its job.
 import {
   type AnyTurnPolicy,
   forAnyTurn,
@@ -15,13 +15,19 @@ import { completedGate as completedGateAlone } from "../attempt/completed-gate.j
 import { failOnSilence as failOnSilenceAlone } from "../attempt/fail-on-silence.js";
 import { noReplayAfterOutput as noReplayAlone } from "../attempt/no-replay-after-output.js";
 import { ensureOwnership, ownersInMemory } from "../history/ensure-ownership.js";
+import { ownStoredResponses as ownAlone } from "../history/own-stored-responses.js";
+import { repair as repairAlone } from "../needs/repair.js";
 import type { AccountPool } from "../pool/account-pool.js";
 import { selectAccount as selectAccountAlone } from "../pool/select-account.js";
 import { recoverFirstFrame as recoverAlone } from "../recovery/recover-first-frame.js";
 import { observe as observeAlone } from "../usage/observe.js";
 
-/** Outermost first. */
-const ORDER = ["recoverFirstFrame", "selectAccount", "noReplayAfterOutput", "failOnSilence"];
+/** Each lists operators from the outermost in, and says what any other order would do. */
+const ORDERS = [
+  { names: ["recoverFirstFrame", "selectAccount", "noReplayAfterOutput", "failOnSilence"], harm: "turn failover off" },
+  { names: ["ownStoredResponses", "selectAccount"], harm: "hide stored responses from their owners" },
+  { names: ["selectAccount", "repair"], harm: "leave it without an account" },
+];
 
 /** By pool, so that they outlast a rebuild of the chain as the pool does. */
 const fallbackOwners = new WeakMap<AccountPool, OwnerStore>();
@@ -34,6 +40,10 @@ type Flexible<Operator extends (...options: never[]) => unknown> = <T extends Tu
 export const observe: typeof observeAlone = (...options) => placed("observe", observeAlone(...options));
 
 export const admit: typeof admitAlone = (...options) => placed("admit", admitAlone(...options));
+
+export const ownStoredResponses: typeof ownAlone = (owners) => placed("ownStoredResponses", ownAlone(owners));
+
+export const repair: typeof repairAlone = () => placed("repair", repairAlone());
 
 export const recoverFirstFrame: typeof recoverAlone = (...options) =>
   placed("recoverFirstFrame", recoverAlone(...options));
@@ -68,11 +78,11 @@ function gated<T extends Turn>(next: Handler<T>): Handler<T> {
 }
 
 function placed<In, Out>(name: string, policy: Policy<In, Out>): Policy<In, Out> {
-  const mustBeOutside = ORDER.slice(0, Math.max(0, ORDER.indexOf(name)));
   return (next) => {
-    const outer = partsOf(next).find((part) => mustBeOutside.includes(part));
-    if (outer)
-      throw new Error(`${name}() is outside ${outer}(), which would turn failover off. List it after ${outer}().`);
+    for (const { names, harm } of ORDERS) {
+      const outer = partsOf(next).find((part) => names.includes(part) && names.indexOf(part) < names.indexOf(name));
+      if (outer) throw new Error(`${name}() is outside ${outer}(), which would ${harm}. List it after ${outer}().`);
+    }
     if (name === "noReplayAfterOutput" && partsOf(next).includes(name))
       throw new Error("The chain has noReplayAfterOutput() twice. attempt() includes it: keep one of them.");
     const handler = policy(next);

@@ -1,14 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { type Policy, relay, type Turn, type TurnEvent } from "@turnpike/core";
+import { type AnyTurnPolicy, forAnyTurn, type Policy, relay, type Turn, type TurnEvent } from "@turnpike/core";
 import { Observable, of } from "rxjs";
 
 /**
  * Makes an answer that a policy inside it gave by itself, as a cache does, into a response of this turn's own. It gets
  * a new id, since the old one belongs to whoever asked first. It costs nothing, no upstream stores it, and `history`
- * (the chain's `expandHistory`) remembers it, so that a follow-up works.
+ * (the chain's `expandHistory`) remembers it, so that a follow-up works. Inside `expandHistory`, leave `history` out.
  */
-export function adoptLocalAnswers(history: Policy): Policy {
-  return (next) => (turn) => {
+export function adoptLocalAnswers(history: Policy = (next) => next): AnyTurnPolicy {
+  return forAnyTurn((next) => (turn) => {
     if (turn.call.kind !== "create" || turn.request.isPrewarm) return next(turn);
     return new Observable((subscriber) => {
       let id: string | undefined;
@@ -46,11 +46,14 @@ export function adoptLocalAnswers(history: Policy): Policy {
         complete: () => isEnding || subscriber.complete(),
       });
     });
-  };
+  });
 }
 
-/** It asks the record, because a policy may have built the event anew from the upstream's. */
-function isTurnsOwn(event: TurnEvent, { id, record }: Turn): boolean {
+/**
+ * Whether this turn or one of its forks produced the event, so that it is no replay of another turn's.
+ * It asks the record, because a policy may have built the event anew from the upstream's.
+ */
+export function isTurnsOwn(event: TurnEvent, { id, record }: Turn): boolean {
   if (event.borrowedBy === id) return true;
   return record.allAttempts.some(({ endedAt, outputAt, ending }) => ending || outputAt || endedAt === undefined);
 }

@@ -12,6 +12,7 @@ import {
 } from "@turnpike/core";
 import { defer, mergeMap, Observable, tap } from "rxjs";
 import { countOnce, type Seen } from "../usage/count-once.js";
+import { isTurnsOwn } from "./adopt-local-answers.js";
 import { isStored } from "./is-stored.js";
 
 const NO_OWNER: Owner = { clientId: "", accountId: "" };
@@ -43,11 +44,9 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
       const accountId = event.origin?.account.id;
       if (id === undefined || accountId === undefined || !isStored(event, turn) || id === seen.id) return;
       seen.id = id;
-      written = owners.put(id, {
-        clientId: turn.client.id,
-        accountId,
-        unbilledModel: isBackground ? model : undefined,
-      });
+      const owner = { clientId: turn.client.id, accountId, unbilledModel: isBackground ? model : undefined };
+      // A policy further in may be replaying another client's response, which must stay that client's.
+      written = isTurnsOwn(event, turn) ? owners.put(id, owner) : owners.update(id, (old) => (old ? undefined : owner));
     };
     const billed = isBackground ? { ...turn, billing: countOnce(owners, turn.client.id, model, seen) } : turn;
     relay(next, billed, subscriber, {
