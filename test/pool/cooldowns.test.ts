@@ -63,7 +63,8 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       );
     });
 
-    it("reads a login's other limit from its headers, and applies it to the model that it is named after", async () => {
+    // On a socket the quota comes as an event, as above.
+    it.runIf(pair.upstream === "sse")("applies a limit in a login's headers to the model that it names", async () => {
       const { a, ask, order } = await start({ accounts: [LOGIN, "b"] });
       const headers = {
         "x-codex-primary-used-percent": "12",
