@@ -89,7 +89,9 @@ export class SqliteRecords implements RecordTable {
       this.#bytesSinceSweep += content.length + 256;
       return this.#sql(parentKey ? SAVE_CHILD : SAVE).run(row).changes > 0 || this.#value(HAS, key) === 1;
     };
-    const saved = await this.#write(() => records.map(saveOne));
+    const saveAll = (): boolean[] => records.map(saveOne);
+    // One statement is a transaction by itself, and a cheaper one.
+    const saved = await (records.length === 1 ? this.#use(saveAll) : this.#write(saveAll));
     if (this.#bytesSinceSweep > this.maxBytes * SWEEP_AFTER_SHARE) await this.sweep();
     return saved;
   }
