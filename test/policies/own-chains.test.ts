@@ -142,6 +142,11 @@ describe("the order of a chain", () => {
     expect((await (await connect("alice")).turn(HI)).text).toBe("Hello from b.");
   });
 
+  it("is checked through fallBackToSse", () => {
+    const leg = turnpike.attempt()(turnpike.sseTransport());
+    expect(() => failOnSilence()(turnpike.fallBackToSse(leg, leg))).toThrow("List it after noReplayAfterOutput()");
+  });
+
   const pool = new turnpike.AccountPool({ accounts: [] });
   const mine = (next) => (turn) => next(turn);
   it.each([

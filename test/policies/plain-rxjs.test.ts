@@ -93,6 +93,18 @@ describe.each(PAIRS)(`plain RxJS, ${PAIR_TITLE}`, (pair) => {
     expect([text, error.message]).toEqual(["From ", expect.stringContaining("began a second response")]);
   });
 
+  it("makes a retry after a policy's own timeout go to another account", async () => {
+    const policy = onCreate((next, turn) => {
+      const timesOut = from(waitFor(() => a.requests[0])).pipe(switchMap(() => timer(60_000).pipe(timeout(1))));
+      let tries = 0;
+      return defer(() => (tries++ === 0 ? merge(next(turn), timesOut) : next(turn))).pipe(retry(1));
+    });
+    const { a, connect, mock } = await start(policy);
+    a.once(faults.stall());
+    expect((await (await connect()).turn(LARGE)).text).toBe("From large.");
+    expect(accountsOf(mock.requests)).toEqual(["a", "b"]);
+  });
+
   it("leaves a response with its owner when an account policy replays it", async () => {
     const kept = [];
     const cache = onCreate((next, turn) =>

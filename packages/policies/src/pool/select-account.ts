@@ -11,7 +11,7 @@ import {
 } from "@turnpike/core";
 import { Observable, type Subscriber } from "rxjs";
 import { outOfTime } from "../admission/deadline.js";
-import { hasBetterPlace, movedFrom, nextStep, type Step } from "../recovery/next-step.js";
+import { hasBetterPlace, movedFrom, nextStep, type Step, wasCancelled } from "../recovery/next-step.js";
 import type { AccountPool } from "./account-pool.js";
 import { type Asker, waitOn } from "./account-records.js";
 import { type Scope, scopeOf } from "./scope.js";
@@ -106,7 +106,8 @@ class Selection implements Waiter, Asker {
     const waitedMs = this.#waitingSince === undefined ? record.waitedMs : record.now() - this.#waitingSince;
     this.queueLeftMs = this.#queueMs - waitedMs;
     const homeId = this.#homeId();
-    const isUsual = homeId !== undefined && !failover?.failures.length && (placement?.waitFor ?? homeId) === homeId;
+    const isRetry = Boolean(failover?.failures.length) || record.attempts.some(wasCancelled);
+    const isUsual = homeId !== undefined && !isRetry && (placement?.waitFor ?? homeId) === homeId;
     const home = isUsual ? this.#pool.ifReady(homeId, this) : undefined;
     if (home) return { do: "send", account: home };
 

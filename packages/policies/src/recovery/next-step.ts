@@ -2,7 +2,7 @@
  * Why a turn goes to an account, waits, backs off or stops. All of those rules are here.
  * `failure-costs.ts` says what each failure costs, `backoff.ts` how long a backoff is, and `final-failure.ts` how a stop is worded.
  */
-import { type Account, type Failover, isRefusal, type Turn, type TurnFailure } from "@turnpike/core";
+import { type Account, type Attempt, type Failover, isRefusal, type Turn, type TurnFailure } from "@turnpike/core";
 import type { Availability } from "../pool/availability.js";
 import { choose, type SelectionStrategy } from "../pool/selection-strategy.js";
 import { outageMs, retryAfterMsFor, startNextRound } from "./backoff.js";
@@ -168,7 +168,7 @@ function dueThisRound(
 
 /** Untried accounts first, then the healthiest, then the session's home, and then as the strategy says. */
 function best(turn: Turn, usable: readonly Availability[], { homeId, strategy }: PoolView): Account {
-  const tried = countByAccount(turn.failover?.failures ?? []);
+  const tried = countByAccount([...(turn.failover?.failures ?? []), ...turn.record.attempts.filter(wasCancelled)]);
   const rankOf = ({ account, state }: Availability): number =>
     (tried.has(account.id) ? USABLE_IN_ORDER.length : 0) + USABLE_IN_ORDER.indexOf(state);
   const bestRank = Math.min(...usable.map(rankOf));
@@ -176,6 +176,11 @@ function best(turn: Turn, usable: readonly Availability[], { homeId, strategy }:
   // Once the session's own account has failed the turn, it is one among the others.
   const home = candidates.find(({ account: { id } }) => id === homeId && !tried.has(id));
   return (home ?? choose(candidates, turn, strategy)).account;
+}
+
+/** A policy gave up on it, as `timeout` does, so its account is a poor choice for the retry. */
+export function wasCancelled({ endedAt, ending, failure }: Attempt): boolean {
+  return endedAt !== undefined && !ending && !failure;
 }
 
 function isUsable({ state, isLastResort }: Availability): boolean {
@@ -208,7 +213,7 @@ function isAboutTheRequest(failure: TurnFailure): boolean {
   return failure.blame === "client" && !othersMayAccept(failure);
 }
 
-function countByAccount(failures: readonly TurnFailure[]): Map<string | undefined, number> {
+function countByAccount(failures: readonly Pick<TurnFailure, "accountId">[]): Map<string | undefined, number> {
   const counts = new Map<string | undefined, number>();
   for (const { accountId } of failures) counts.set(accountId, (counts.get(accountId) ?? 0) + 1);
   return counts;

@@ -1,4 +1,4 @@
-import { DEFAULT_POOL, type Handler, type RoutedTurn, type TurnEvent } from "@turnpike/core";
+import { DEFAULT_POOL, type Handler, partsOf, type RoutedTurn, type TurnEvent, withParts } from "@turnpike/core";
 import { defer, type Observable, tap } from "rxjs";
 import { orElse } from "../or-else.js";
 import { RouteMemory } from "./route-memory.js";
@@ -32,7 +32,7 @@ export function fallBackToSse(
       }),
     );
 
-  return (turn) =>
+  const choose: Handler<RoutedTurn> = (turn) =>
     defer(() => {
       const route = turn.account.route.key;
       if (turn.adopts) return websocket(turn);
@@ -48,6 +48,8 @@ export function fallBackToSse(
         return sse(turn);
       });
     });
+  // The operators further out check the chain by one leg. If either lacks the gate, they must see that one, and add it.
+  return withParts(choose, partsOf(sse).includes("completedGate") ? websocket : sse, "fallBackToSse");
 }
 
 function wantsSocket({ account, call, request, via }: RoutedTurn): boolean {
