@@ -41,8 +41,9 @@ export const Text: Value<string> = value("text that is not empty, and not in typ
   /^[^“”„‘’]/.test(text) ? text : undefined,
 );
 
-export const Secret: Value<string> = value("a key alone, without spaces, typographic quotes or line breaks", (text) =>
-  /^[\x21-\x7e]+$/.test(text) ? text : undefined,
+export const Secret: Value<string> = value(
+  "a key that is not empty, with no spaces, typographic quotes or line breaks",
+  (text) => (/^[\x21-\x7e]+$/.test(text) ? text : undefined),
 );
 
 export const KeyHash: Value<string> = value("the key's SHA-256 as 64 hex digits", (text) =>

@@ -143,6 +143,7 @@ describe("a bad config", () => {
       `${CLIENT}  - { id: b, keyHash: ${hashKey("ci-key")} }`,
       "FILE:8: clients[1].keyHash is the same as clients[0].key.",
     ],
+    ['clients: [{ id: ci, key: "" }]', "clients[0].key must be a key that is not empty"],
     [`${CLIENT}admin: { key: ci-key }`, "FILE:8: admin.key is the same as clients[0].key."],
     [`${CLIENT}    team: red`, "FILE:8: clients[0].team names no known team. None is defined."],
     [`${CLIENT}    accounts: [mian]`, 'clients[0].accounts[0] names no known account. Did you mean "main"?'],
