@@ -14,7 +14,7 @@ export interface EndpointStats {
   /** Open client sockets and running HTTP calls. */
   readonly connections: number;
   readonly runningTurns: number;
-  /** Of requests that are being read, waiting or running. */
+  /** The total size of the requests that are being read, waiting or running. */
   readonly inFlightBytes: number;
 }
 

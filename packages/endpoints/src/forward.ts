@@ -1,8 +1,8 @@
 import { allowedToClient, HEADERS, type HeaderMap, isCodexClient, type Turn, type TurnEvent } from "@turnpike/core";
 
 const CODEX_ONLY = /^(codex\.|response\.metadata$|responsesapi\.websocket_timing$)/;
-/** The gateway's own events, and one account's quota, which is not the pool's. */
-const FOR_NO_ONE = /^(turnpike\.|codex\.rate_limits$)/;
+/** Never sent to a client: the gateway's internal events, and quota events, which describe one account and not the pool. */
+const NEVER_FORWARDED = /^(turnpike\.|codex\.rate_limits$)/;
 
 export interface EventSink {
   /** Returns whether the client is sent anything for it: a dialect may hold an event back, or have no use for it. */
@@ -22,7 +22,7 @@ export function forward(event: TurnEvent, turn: Turn, sink: EventSink): boolean 
 
 let lastOrdinaryType = "response.output_text.delta";
 
-/** Most events have the type of the one before, and two interned strings compare in one step. */
+/** Remembers the last type that matched, for speed: most events repeat it, and `===` is cheaper than `startsWith`. */
 function isAboutResponse(type: string): boolean {
   if (type !== lastOrdinaryType && !type.startsWith("response.")) return false;
   lastOrdinaryType = type;
@@ -32,7 +32,7 @@ function isAboutResponse(type: string): boolean {
 function screen(event: TurnEvent, turn: Turn, sink: EventSink): TurnEvent | undefined {
   const { type } = event;
   if (type === HEADERS) sink.headers(allowedToClient(event.headers ?? {}));
-  if (FOR_NO_ONE.test(type)) return undefined;
+  if (NEVER_FORWARDED.test(type)) return undefined;
   if (!CODEX_ONLY.test(type)) return event;
   const given = event.get<Record<string, unknown> | null>("headers");
   const headers = given ? allowedToClient(given) : undefined;

@@ -5,18 +5,18 @@ export class SequenceNumbers {
   #last: TurnEvent | undefined;
   #count = 0;
 
-  /** Call it for each preamble and output event. It reads nothing. */
+  /** Call it for each preamble and output event. The event is parsed only if a number is needed later. */
   note(event: TurnEvent): void {
     this.#last = event;
     this.#count++;
   }
 
-  /** Repeats the last number. The next one is the upstream's to give, and a client that resumed after it would miss that event. */
+  /** For a keepalive, which repeats the last number. If it took the next, a client that resumed would skip a real event. */
   asLast(event: TurnEvent): TurnEvent {
     return event.with({ sequence_number: Math.max(0, this.#lastNumber()) });
   }
 
-  /** For an ending. */
+  /** For a terminal event, which takes the next number unless it has one. */
   asNext(event: TurnEvent): TurnEvent {
     return event.fields.has("sequence_number") ? event : event.with({ sequence_number: this.#lastNumber() + 1 });
   }

@@ -121,7 +121,7 @@ export class TurnRun implements Observer<TurnEvent> {
     this.error(new TurnFailure({ blame: "gateway", phase: "response", message }));
   }
 
-  /** Ends the turn without a word to the client. */
+  /** Ends the turn and sends the client nothing. */
   cancel(): void {
     if (this.#ended) return;
     this.#ended = true;
@@ -132,7 +132,7 @@ export class TurnRun implements Observer<TurnEvent> {
 
   #render(error: unknown): RenderedFailure {
     const { id, headers } = this.turn;
-    // The SDK would send the request again, and the upstream would run the tool again.
+    // Tells the SDK not to retry, since the upstream would run the hosted tool a second time.
     const failure = this.#hasRunHostedTool ? asFailure(error).with({ mayBeRunning: true }) : error;
     return this.#connections.report(failure, id, headers);
   }
@@ -185,7 +185,7 @@ export class TurnRun implements Observer<TurnEvent> {
     }
   }
 
-  /** Silence is counted in checks, so that an event costs neither a clock reading nor a timer. */
+  /** Starts the keepalives. One interval counts quiet ticks, so that no event has to read the clock or reset a timer. */
   #begin(created: TurnEvent): void {
     this.#created.push(created);
     this.#keepalive ??= setInterval(() => {

@@ -56,7 +56,7 @@ export function replyReader(maxBytes: number, sink: EventSink, call: Call): Body
   });
 }
 
-/** Goes by the body's first byte: upstreams leave out the content type, and some ignore `stream`. */
+/** Tells SSE from plain JSON by the body's first byte: upstreams leave out the content type, and some ignore `stream`. */
 export function streamReader(maxBytes: number, sink: EventSink): BodyReader {
   let reader: BodyReader | undefined;
   const replay = (body: Buffer): void => {

@@ -8,11 +8,11 @@ import { protocolFailure } from "./protocol-failure.js";
 /** How long, and for how much, the rest of a body is awaited once the outcome is known. */
 const GRACE_MS = 2000;
 const MAX_TRAILING_BYTES = 64 * 1024;
-/** No one sees it, so one will do and no stack is captured for each. */
+/** The reason for every abort. It is never shown, so it is shared, which saves capturing a stack each time. */
 const UNWANTED = new Error("The response is no longer wanted.");
 
 /**
- * One request and its response, as undici's callbacks. These are its older ones, since only they tell when the upload
+ * One request and its response, as undici's callbacks. It uses undici's older handler API, since only that tells when the upload
  * has ended. Unsubscribing aborts the request, unless the turn is over: then the connection is worth keeping.
  */
 export class Exchange implements Dispatcher.DispatchHandler, EventSink {
@@ -125,7 +125,7 @@ export class Exchange implements Dispatcher.DispatchHandler, EventSink {
 
   emit(event: TurnEvent): void {
     if (this.#isOver) return;
-    // Set first, because the subscriber leaves while it handles the terminal event.
+    // Set first: the subscriber unsubscribes while it handles the terminal event, and that must not abort the request.
     if (event.kind === "terminal") this.#isOver = true;
     this.#subscriber.next(event);
     if (this.#isOver) this.#subscriber.complete();

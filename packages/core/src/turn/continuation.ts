@@ -9,7 +9,7 @@ export interface Peer {
 
 /** Ties a turn to the responses before it. */
 export interface Continuation {
-  /** The account that made the parent. It goes first, as the session's own. */
+  /** The account that made the parent. It is tried first, in place of the session's account. */
   readonly accountId: string | undefined;
   /** Whether the turn needs something that only that account has. */
   isPinned(): boolean;

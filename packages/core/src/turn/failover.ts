@@ -14,6 +14,6 @@ export interface Failover {
   backedOffMs: number;
   /** Set while the turn is on another upstream than that of its first choice: the id of that first choice. */
   movedFrom: string | undefined;
-  /** The next failure is the turn's last word, not an attempt's. */
+  /** Set when `selectAccount` stops trying. The failure that it raises is final, and is not recovered from. */
   hasGivenUp: boolean;
 }

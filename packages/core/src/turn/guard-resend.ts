@@ -22,7 +22,7 @@ const ONE_RESPONSE =
 const guardedHandlers = new WeakSet<object>();
 
 /**
- * Makes a handler safe to subscribe to again, so that even a bare `retry()` can neither repeat output nor spin.
+ * Makes a handler safe to subscribe to again, so that even an unlimited `retry()` can neither repeat output nor loop for ever.
  *
  * Output commits the turn, and each failure uses up a send. A changed request gets sends of its own. When the turn is
  * committed, out of sends or time, or unchanged after a refusal, a subscriber gets the last failure as a terminal
@@ -79,7 +79,7 @@ function guard<T extends Turn>(next: Handler<T>): Handler<T> {
 
 function whyNotSend(turn: Turn, earlier: EarlierTry | undefined): TurnFailure | undefined {
   const { record } = turn;
-  // A steered successor is born committed, and still has its one subscription to come.
+  // A steered successor is committed from the start, but must still be subscribed to once.
   if (turn.adopts && record.sends === 0) return undefined;
   if (earlier && isFinal(earlier.failure) && isUnchanged(turn, earlier.turn)) return earlier.failure;
   if (record.canSend) return undefined;

@@ -60,9 +60,9 @@ export class TurnRecord {
   client: Client | undefined;
   /** Time spent waiting: for a saturated process, its client's other turns, or an account that was full or rate-limited. */
   waitedMs = 0;
-  /** Set during such a wait, and moved back by the earlier ones. On the clock of `now`. */
+  /** Set during such a wait, so that `now() - waitingSince` is the total of all the turn's waits. */
   waitingSince: number | undefined;
-  /** A frame that was passed on changed the context in a way that history cannot repeat. */
+  /** A client's control frame changed the upstream's context, so history cannot rebuild this conversation. */
   contextChanged = false;
   readonly #clockAtStart: number;
   /** The record that keeps the commit: this one, unless it is a hedge's. */
@@ -98,7 +98,7 @@ export class TurnRecord {
     return this.#main.#committed;
   }
 
-  /** Tries so far. One that failed before it reached a transport counts too, or a bare `retry()` could spin on it. */
+  /** Tries so far. One that failed before it reached a transport counts too, or `retry()` could loop on it for ever. */
   get sends(): number {
     return this.#sends;
   }

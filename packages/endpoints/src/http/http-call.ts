@@ -51,14 +51,14 @@ export class HttpCall {
     this.#reply = new HttpReply(response, this.#id, this.#chosen.dialect, stallMs);
   }
 
-  /** Never rejects. A caller in this process is `known`, and shows no key. */
+  /** Never rejects. `known` is the client of an in-process call, which skips authentication. */
   async serve(known?: Client): Promise<void> {
     const { method, headers } = this.#request;
     const { dialect, url, failure } = this.#chosen;
     const connections = this.#connections;
     if (this.#response.destroyed) return;
     this.#response.on("close", () => this.#close());
-    // A pipelined reply has no socket while it waits for its turn, and is not told when the connection goes.
+    // Node gives a pipelined response no socket until the earlier ones end, and no "close" if the connection drops first.
     if (this.#response.socket === null) this.#closeWithConnection();
     try {
       connections.checkOrigin(headers);

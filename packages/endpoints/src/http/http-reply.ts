@@ -22,7 +22,7 @@ const STREAM_HEADERS = {
 
 /**
  * One HTTP reply. It hands a turn's events to the dialect's writer, and sends what that writes.
- * Its head waits for the first bytes, so that an early failure has a status.
+ * The status and headers go out with the first bytes, so that an early failure can still set the status.
  */
 export class HttpReply implements TurnSink, ReplyOutput {
   readonly #response: HttpResponse;
@@ -30,7 +30,7 @@ export class HttpReply implements TurnSink, ReplyOutput {
   readonly #dialect: Dialect;
   readonly #headers: OutgoingHttpHeaders;
   readonly #outbox: Outbox;
-  /** Gone once the reply has ended, which a writer may decide before its turn is over. */
+  /** Cleared when the reply ends. A writer may end the reply while the turn is still running. */
   #writer: ReplyWriter | undefined;
   #status: number | undefined;
   #hasWritten = false;

@@ -12,14 +12,14 @@ import type { SocketFacts } from "./socket-turn.js";
 import { UploadMeter } from "./upload-meter.js";
 import { inflateMessage, readWith } from "./ws-seam.js";
 
-/** Reading stops after this many frames from a client that is behind, because each may earn an answer. */
+/** Reading stops after this many frames from a client that is behind, because each may add a reply to its backlog. */
 const MAX_FRAMES_WHILE_BEHIND = 256;
 const MAX_BYTES_WHILE_BEHIND = 1024 * 1024;
 const SERVICE_RESTART = 1012;
-/** By the status of the refusal. */
+/** The WebSocket close code for each HTTP status of a refusal. */
 const CLOSE_CODES: Partial<Record<number, number>> = { 400: 1007, 408: 1008, 413: 1009, 429: 1008, 503: 1013 };
 
-/** One client's WebSocket: its reading and its end. What its frames say is for `Lanes`. */
+/** Reads one client's WebSocket and closes it. `Lanes` acts on the frames. */
 export class ClientSocket implements Connection {
   readonly id: string;
   readonly client: Client;
@@ -142,7 +142,7 @@ export class ClientSocket implements Connection {
 
   /** A message cannot be skipped once it is partly read, so refusing it ends the socket. */
   #closeFor(failure: TurnFailure): void {
-    // On a bare 1009 Codex moves to HTTP at once, where an error frame would have it try the socket again.
+    // On close code 1009 with no error frame, Codex moves to HTTP at once, where an error frame would have it try the socket again.
     if (failure.status !== 413) this.#lanes.refuse(failure);
     else this.#noteRefusal(failure);
     this.#close(CLOSE_CODES[failure.status ?? 0], failure.code);

@@ -10,7 +10,7 @@ const MAX_REMEMBERED_LENGTH = 2048;
 /** The headers of short text frames by length, so that a usual event allocates none. */
 const shortHeaders: (Buffer | undefined)[] = new Array(MAX_REMEMBERED_LENGTH);
 
-/** What takes the place of an event's closing brace on a named lane. */
+/** The bytes that replace an event's closing brace, to add its `stream_id` without parsing it. */
 export function laneStamp(lane: string): Buffer {
   return Buffer.from(`,"stream_id":${JSON.stringify(lane)}}`);
 }

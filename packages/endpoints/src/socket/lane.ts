@@ -3,11 +3,11 @@ import type { Outbox } from "../outbox.js";
 import type { TurnSink } from "../turn-run.js";
 import { addMessage, laneStamp } from "./frames.js";
 
-/** The way down to a client for one `stream_id`, or for the creates that have none. */
+/** Writes the events of one `stream_id` to a client's socket. Creates without a `stream_id` share one lane. */
 export class Lane implements TurnSink {
   readonly name: string | undefined;
   readonly takesHeaders = false;
-  /** The id of the turn that has the lane, for its error frame. */
+  /** The id of the running turn, which its error frame carries as `x-request-id`. */
   requestId: string | undefined;
   readonly #outbox: Outbox;
   readonly #clientHeaders: HeaderMap;

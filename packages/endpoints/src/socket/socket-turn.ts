@@ -20,7 +20,7 @@ import { reportRefusal } from "../report-refusal.js";
 import { TurnRun } from "../turn-run.js";
 import type { Lane } from "./lane.js";
 
-/** Every one is kept until the turn ends, to be replayed to each attempt. */
+/** Bounds memory: each control frame is kept until the turn ends, to be replayed to every attempt. */
 const MAX_CONTROLS = 256;
 
 /** What all turns of one socket have in common. */
@@ -44,7 +44,7 @@ export class SocketTurn {
   #run: TurnRun | undefined;
   #controls: ReplaySubject<TurnRequest> | undefined;
   #controlCount = 0;
-  /** Steers and injects that have been neither used nor refused. What is left at the end is handed back here, and only here. */
+  /** Steers and injects that have been neither used nor refused. `#end` reports those that are left as failed. */
   #openInputs: PendingInputs | undefined;
   #notices: Subscription | undefined;
   #stopped = false;
@@ -104,7 +104,7 @@ export class SocketTurn {
   #send(request: TurnRequest, adopts?: Steering, billing?: Billing): void {
     const { connections, call, client, headers, connectionId } = this.#socket;
     this.#controls = new ReplaySubject<TurnRequest>();
-    // Input that the client has got back must not reach a later attempt, which would use it or hand it back again.
+    // A steer that was reported as failed must not reach a later attempt, which would use it or report it again.
     const controls = this.#controls.pipe(
       filter((frame) => !PendingInputs.takes(frame) || !!this.#openInputs?.has(frame)),
     );
@@ -145,7 +145,7 @@ export class SocketTurn {
     const answer = this.#run?.answer;
     // A policy may have replaced the upstream's ending, or turned it into a failure.
     const steering = answer?.steering ?? turn.record.ending?.steering;
-    // No successor may carry on from a response that the client did not get. Its steers can only be handed back.
+    // No successor may carry on from a response that the client did not get. Its steers are reported as failed.
     if (!answer) steering?.discard();
     if (!answer && steering?.outcome !== "failed") this.#end(undefined);
     else if (steering && !this.#stopped) this.#follow(turn, steering);

@@ -14,7 +14,7 @@ import { Observable } from "rxjs";
 export interface DeadlineOptions {
   /** Counted from when the turn was made. Default: 60 minutes. */
   readonly turnMs?: number;
-  /** Tries at one turn, less refusals that are about an account. Default: 8. */
+  /** The most attempts at one turn. An account's own refusal, such as a rate limit, does not count. Default: 8. */
   readonly maxSends?: number;
 }
 
@@ -35,7 +35,7 @@ export function deadline<T extends Turn = Turn>(options: DeadlineOptions = {}): 
           const leftMs = record.deadline - record.now();
           // It may have spent all its time waiting to be admitted.
           if (leftMs <= 0) return expire();
-          // Node keeps a list for each distinct delay, so a turn that is just starting uses the round figure.
+          // Node keeps a timer list for each distinct delay, so turns that are just starting all use `turnMs` itself.
           const timer = setTimeout(expire, turnMs - leftMs < 5 ? turnMs : leftMs);
           subscriber.add(() => clearTimeout(timer));
           next(turn).subscribe(subscriber);

@@ -27,7 +27,7 @@ interface Checked {
   readonly obstacle: string | undefined;
 }
 
-/** One turn's way in: it is checked, waits if it must, and holds a reservation for as long as it runs. */
+/** Admits one turn: checks it, queues it if needed, and keeps its reservation for as long as it runs. */
 export class TurnAdmission implements WaitingTurn {
   readonly clientId: string;
   readonly #context: AdmissionContext;
@@ -68,7 +68,7 @@ export class TurnAdmission implements WaitingTurn {
     return true;
   }
 
-  /** @throws TurnFailure for what no wait would mend. */
+  /** @throws TurnFailure if the turn is refused for a reason that waiting cannot fix. */
   #check(): Checked {
     const turn = this.#turn;
     const { currentClient, teams, reservations } = this.#context;
@@ -89,7 +89,7 @@ export class TurnAdmission implements WaitingTurn {
     if (reservations.runningTurns(client.id) >= (client.maxConcurrent ?? Number.POSITIVE_INFINITY)) {
       obstacle = `This key may run ${client.maxConcurrent} ${client.maxConcurrent === 1 ? "turn" : "turns"} at once`;
     }
-    // A fork could be waiting for its own parent, and a steered successor is running already.
+    // These never queue: a fork could deadlock behind its own parent, and a steered successor is running already.
     const mayWait = turn.forkOf === undefined && !turn.adopts;
     return { client, limits, obstacle: mayWait ? obstacle : undefined };
   }

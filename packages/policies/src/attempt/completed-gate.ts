@@ -72,7 +72,7 @@ function withSafeError(event: TurnEvent): TurnEvent {
   return event.withResponse(response.with({ error: details ?? { code, message } }));
 }
 
-/** A model that chose to say nothing still reports its usage. */
+/** No output and no usage is an upstream fault: a model that chose to say nothing still reports its usage. */
 function isEmptyResponse({ type, response, answeredLocally, steering }: TurnEvent): boolean {
   if (type !== "response.completed" || answeredLocally || steering) return false;
   return contentOf(response?.raw("output")).length === 0 && !response?.get("usage");
@@ -89,7 +89,7 @@ function emptyResponse(): TurnFailure {
   return new TurnFailure({ blame: "upstream", phase: "response", reason: "empty_response", message });
 }
 
-/** Only pi knows `response.done`, which stands for any ending. */
+/** Renames `response.done`, which stands for any ending, since no client but the pi agent understands it. */
 function namedByStatus(done: TurnEvent): TurnEvent {
   const status = done.response?.get("status") ?? "completed";
   const type = status === "completed" || status === "incomplete" ? `response.${status}` : "response.failed";

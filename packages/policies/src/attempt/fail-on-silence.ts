@@ -9,7 +9,7 @@ import {
 } from "@turnpike/core";
 import { Observable } from "rxjs";
 
-/** After a stall of the process, timers run before what has arrived meanwhile is read. It gets this long to be read. */
+/** After the process stalls, timers fire before waiting data is read. So a late timer waits this much longer. */
 const STALL_GRACE_MS = 250;
 
 type Stage = "upload" | "first event" | "stream";
@@ -35,11 +35,11 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       let heardAt = performance.now();
       let dueAt = 0;
       let timer: NodeJS.Timeout | undefined;
-      // Without a pool to ask, the caller is taken to have somewhere else to go.
+      // Only `selectAccount` sets `canMove`. In a chain without it, the first-event timeout always applies.
       const { canMove = () => true } = turn as Partial<RoutedTurn>;
       const wakeIn = (delayMs: number): void => {
         clearTimeout(timer);
-        // Waking by the shorter limit means that no event has to touch the timer.
+        // The timer never sleeps past either limit, so an event need only set `heardAt`, and not reset the timer.
         const ms = Math.min(delayMs, firstEventMs, idleMs);
         dueAt = performance.now() + ms;
         if (turn.call.streams) timer = setTimeout(check, ms);

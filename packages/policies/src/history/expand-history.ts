@@ -47,7 +47,7 @@ export function expandHistory(options: HistoryOptions = {}): Policy {
   };
 }
 
-/** One turn's way through history: its references are put in, its parent is found, and its answer is remembered. */
+/** Handles one turn: replaces its `item_reference`s with the items, finds its parent, and remembers its answer. */
 class TurnWithHistory {
   readonly #next: Handler;
   readonly #sources: Sources;
@@ -103,7 +103,7 @@ class TurnWithHistory {
       error: (failure) => {
         if (saving) return;
         if (!search || !parent?.canLoad || !isMiss(failure) || turn.record.committed) return this.#fail(failure);
-        // That try only showed that the context is needed.
+        // The id alone was not enough. Load the conversation from the store and resend, at no cost to the turn's sends.
         turn.record.refundSend();
         this.#then(
           () => search.load(),
@@ -113,14 +113,14 @@ class TurnWithHistory {
     });
   }
 
-  /** History is within its bound again before the client hears of the end, since its next turn may start at once. */
+  /** Frees the turn's memory before the client sees the ending, since its next turn may start at once. */
   #end(ending: TurnEvent): void {
     this.#memory.release();
     this.#subscriber.next(ending);
     this.#subscriber.complete();
   }
 
-  /** Goes on at once with a result that needed no wait, as for most turns. */
+  /** Like `await`, but synchronous when `work` returns no promise, as for most turns. */
   #then<Result>(work: () => Result | Promise<Result>, use: (result: Result) => void): void {
     const fail = (error: unknown): void => this.#fail(error);
     try {

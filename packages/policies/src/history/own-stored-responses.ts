@@ -89,7 +89,7 @@ function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): O
   );
 }
 
-/** By the upstream's own count, since it alone knows what it made of `starting_after`. */
+/** How many events a resumed stream skipped. It reads `sequence_number`, since the upstream may ignore `starting_after`. */
 function eventsBefore(event: TurnEvent): number {
   const place = event.get<number>("sequence_number") ?? 0;
   return Number.isSafeInteger(place) ? Math.max(0, place) : 0;

@@ -28,7 +28,7 @@ export interface Parent {
   readonly canLoad: boolean;
 }
 
-/** One turn's place in its conversation, and so what goes upstream for it. */
+/** Knows a turn's parent, and decides for each connection whether to send the whole conversation or a delta. */
 export class TurnContinuation implements Continuation {
   /** The client's request, with its full input where that is in memory. */
   readonly request: TurnRequest;
@@ -75,7 +75,7 @@ export class TurnContinuation implements Continuation {
     return this.#isPinned;
   }
 
-  /** Makes every delta, the client's own and the automatic one. */
+  /** Gives a delta if the peer has the rest, whether the client named a parent or resent the whole conversation. */
   requestFor(request: TurnRequest, peer: Peer): TurnRequest {
     const { parent } = this;
     if (parent && this.#lacksContext) return this.#knows(peer, parent) ? request : this.#whole(request);
@@ -128,7 +128,7 @@ export class TurnContinuation implements Continuation {
     return request;
   }
 
-  /** The id alone does not tell: some upstreams use the same ones on each account, or on each socket. */
+  /** Whether this was the peer's last response. Ids can repeat across accounts and sockets, so those are compared too. */
   #lastMade(peer: Peer, { id, location }: RememberedResponse): boolean {
     if (peer.lastResponseId !== id || peer.accountId !== (location.accountId ?? peer.accountId)) return false;
     return location.socketKey === socketKeyOf(this.turn);

@@ -25,9 +25,9 @@ export interface SelectionOptions {
 /**
  * Gives a turn its account, holds a slot there while it runs, and tells the pool how it went.
  *
- * It leaves out accounts that are disabled, rate-limited, spent, full or without the model. Then it takes the session's
- * home, else the pool's strategy decides. It chooses anew for every turn, open socket or not. Clients that have to wait
- * take turns. Place it inside `recoverFirstFrame`.
+ * It leaves out accounts that are disabled, rate-limited, spent, full or without the model. Then it takes the account that
+ * last served the session (its home), or else the one that the pool's strategy picks. It chooses anew for every turn, open
+ * socket or not. Clients that have to wait take turns. Place it inside `recoverFirstFrame`.
  *
  * @example selectAccount(new AccountPool({ accounts }))
  */
@@ -50,7 +50,7 @@ class Selection implements Waiter, Asker {
   readonly #subscriber: Subscriber<TurnEvent>;
   readonly #session: string | undefined;
   #timer: NodeJS.Timeout | undefined;
-  /** On the record's clock, and moved back by the turn's earlier waits. */
+  /** On the record's clock, less the turn's earlier waits, so that the time since then is its total wait. */
   #waitingSince: number | undefined;
 
   constructor(

@@ -58,7 +58,7 @@ function send(next: Handler, turn: Turn, failover: Failover, subscriber: Subscri
     if (!isRecoverable(failure, turn, failover)) throw afterAttempts(failure, turn);
     failover.failures.push(failure);
     if (failure.accountId !== undefined) {
-      // A refusal that was repaired counts, if the repaired request then met a fault.
+      // Refund the attempts that the account refused, unless a repaired request then failed in a way that costs a send.
       for (const attempt of costOf(failure).isFree ? record.attempts.slice(attemptsBefore) : []) {
         if (attempt.failure && costOf(attempt.failure).isFree) record.refundSend();
       }
