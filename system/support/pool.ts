@@ -21,9 +21,11 @@ export interface Pool {
 /** Runs `turnpike serve` in front of the mock's accounts `a`, which is preferred, and `b`. */
 export async function startPool({ respond, kind, transport, config }: PoolOptions): Promise<Pool> {
   const mock = await startMock({ respond });
+  // ChatGPT logins are reported to read each other's reasoning. The differential test has accounts that do not.
+  const settings = { acceptForeignEncryptedContent: kind === "codex" };
   const accounts = accountsOn(
     mock,
-    ["a", "b"].map((id) => ({ id, kind })),
+    ["a", "b"].map((id) => ({ id, kind, mock: settings })),
     transport,
   );
   const gateway = await spawnGateway({ config: { accounts, ...config } });
