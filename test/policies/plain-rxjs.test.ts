@@ -210,6 +210,19 @@ it("sends a turn at most four times maxSends, however often its request changes"
   expect(a.requests).toHaveLength(4);
 });
 
+it.each([
+  ["a new fork each time", (next, turn) => defer(() => next(forkTurn(turn)))],
+  ["one fork", (next, turn) => next(forkTurn(turn))],
+])("stops retry() around %s, though the fork is refused before it is sent", async (_, send) => {
+  let tries = 0;
+  const policy = onCreate((next, turn) =>
+    send(next, narrowAccounts(turn, [])).pipe(tap({ error: () => tries++ }), retry(1000)),
+  );
+  const { connect } = await startGateway({ policies: [policy] });
+  expect((await (await connect()).turn(LARGE)).error.code).toBe("model_not_found");
+  expect(tries).toBeLessThanOrEqual(32);
+});
+
 it("keeps a fork to the accounts that its turn was narrowed to", async () => {
   const policy = onCreate((next, turn) => next(forkTurn(narrowAccounts(turn, ["b"]))));
   const { connect } = await startGateway({ accounts: ["a", "b"], policies: [policy] });

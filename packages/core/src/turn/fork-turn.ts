@@ -1,6 +1,11 @@
-import { map } from "rxjs";
+import { defer, map, of, tap } from "rxjs";
+import { renderFailure } from "../failure/render.js";
+import { asFailure } from "../failure/turn-failure.js";
 import { sessionOf } from "./session.js";
 import { createTurn, type Handler, type Policy, type Turn } from "./turn.js";
+
+/** Each fork has sends of its own, so without this bound `retry()` around a fork would never stop. */
+const MAX_FAILED_FORKS = 32;
 
 /**
  * A second, independent turn of the same client, with its own id, sends, commit, deadline and usage row. Use one for
@@ -11,6 +16,8 @@ import { createTurn, type Handler, type Policy, type Turn } from "./turn.js";
  */
 export function forkTurn<T extends Turn>(turn: T): T {
   const { id, record, flow, controls } = createTurn({ request: turn.request, client: turn.client });
+  turn.record.forkFailures ??= [];
+  record.forkFailures = turn.record.forkFailures;
   return {
     ...turn,
     id,
@@ -38,11 +45,20 @@ export function coverForks<T extends Turn = Turn>(policy: Policy<T>): Policy<T> 
   return covering;
 }
 
-/** Sends a new fork through the policies that cover forks, and then on to `next`. */
+/**
+ * Sends a new fork through the policies that cover forks, and then on to `next`. Once too many of the turn's forks have
+ * failed, it gives the last failure as a terminal event instead, which `retry()` does not act on.
+ */
 export function startFork<T extends Turn>(next: Handler<T>, fork: T): ReturnType<Handler> {
   const handler = fork.forkPolicies.reduceRight((inner, policy) => policy(inner), next as Handler);
   const facts = { borrowedBy: fork.forkOf };
-  return handler({ ...fork, isNewFork: false, forkPolicies: [] }).pipe(
+  const failures = fork.record.forkFailures ?? [];
+  return defer(() =>
+    failures.length < MAX_FAILED_FORKS
+      ? handler({ ...fork, isNewFork: false, forkPolicies: [] })
+      : of(renderFailure(asFailure(failures.at(-1))).frame()),
+  ).pipe(
+    tap({ error: (error) => failures.push(asFailure(error)) }),
     map((event) => (event.kind === "preamble" || event.kind === "terminal" ? event.withFacts(facts) : event)),
   );
 }

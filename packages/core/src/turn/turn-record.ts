@@ -64,6 +64,8 @@ export class TurnRecord {
   waitingSince: number | undefined;
   /** A client's control frame changed the upstream's context, so history cannot rebuild this conversation. */
   contextChanged = false;
+  /** Why the turn's forks have failed. The turn and all its forks share the one list. */
+  forkFailures: TurnFailure[] | undefined;
   readonly #clockAtStart: number;
   /** The record that keeps the commit: this one, unless it is a hedge's. */
   readonly #main: TurnRecord;
