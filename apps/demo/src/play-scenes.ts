@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { TurnSummary } from "@turnpike/core";
 import { startMockUpstream, type TurnResult, waitFor } from "@turnpike/testkit";
 import { paint } from "./paint.js";
-import { SCENES, type Scene, type Tally } from "./scenes.js";
+import { type Observed, SCENES, type Scene } from "./scenes.js";
 import { accountOn, openStage } from "./stage.js";
 import { timeline } from "./timeline.js";
 
@@ -12,11 +12,13 @@ export async function playScenes(scenes: readonly Scene[] = SCENES): Promise<voi
   const astray: string[] = [];
   for (const [index, scene] of scenes.entries()) {
     console.log(`\n${paint("bold", `${index + 1}. ${scene.title}`)}\n   ${scene.fault}\n`);
-    const tally = await play(scene);
-    if (isDeepStrictEqual(tally, scene.expected)) {
+    const observed = await play(scene);
+    if (isDeepStrictEqual(observed, scene.expected)) {
       console.log(`   ${paint("green", "✓")} ${scene.moral}`);
     } else {
-      console.log(`   ${paint("red", "✗")} Expected ${JSON.stringify(scene.expected)}, got ${JSON.stringify(tally)}.`);
+      console.log(
+        `   ${paint("red", "✗")} Expected ${JSON.stringify(scene.expected)}, got ${JSON.stringify(observed)}.`,
+      );
       astray.push(scene.title);
     }
   }
@@ -25,7 +27,7 @@ export async function playScenes(scenes: readonly Scene[] = SCENES): Promise<voi
 }
 
 /** Each scene has a gateway of its own, which has learnt nothing from the one before. */
-async function play(scene: Scene): Promise<Tally> {
+async function play(scene: Scene): Promise<Observed> {
   const mock = await startMockUpstream({ respond: () => scene.answer });
   const summaries: TurnSummary[] = [];
   const stage = await openStage({
@@ -36,7 +38,7 @@ async function play(scene: Scene): Promise<Tally> {
   const client = await stage.connect("demo", { via: "websocket" });
   try {
     scene.script(mock.account("a"));
-    const seen: Tally["seen"][number][] = [];
+    const seen: Observed["seen"][number][] = [];
     for (const index of scene.expected.seen.keys()) {
       const turn = seenIn(await client.turn({ input: "Hello.", store: false }));
       console.log(`${timeline(await waitFor(() => summaries[index]), turn).join("\n")}\n`);
@@ -51,7 +53,7 @@ async function play(scene: Scene): Promise<Tally> {
   }
 }
 
-function seenIn({ events, text, output, terminal, status }: TurnResult): Tally["seen"][number] {
+function seenIn({ events, text, output, terminal, status }: TurnResult): Observed["seen"][number] {
   const created = events.filter(({ type }) => type === "response.created").length;
   const calls = output.filter(({ name }) => name).map(({ name }) => `${name}()`);
   return [created, text + calls.join(" "), status === 200 ? (terminal?.type ?? "no ending") : `error ${status}`];

@@ -1,7 +1,7 @@
 import { type Answer, faults, type MockAccount } from "@turnpike/testkit";
 
 /** What happened in a scene, as the mock and the client counted it. */
-export interface Tally {
+export interface Observed {
   /** Upgrades that the upstream was asked for. */
   readonly handshakes: number;
   /** Each request that the upstream got, as its account and transport. */
@@ -13,13 +13,13 @@ export interface Tally {
 export interface Scene {
   readonly title: string;
   readonly fault: string;
-  /** Printed only if the tally is the expected one. */
+  /** Printed only if what was observed is as expected. */
   readonly moral: string;
   readonly answer: Answer;
   /** Scripts the account that goes first. */
   readonly script: (a: MockAccount) => unknown;
   /** The client sends as many turns as `seen` has. */
-  readonly expected: Tally;
+  readonly expected: Observed;
 }
 
 const HELLO = { text: "Hello from the mock." };

@@ -1,9 +1,9 @@
 import type { AttemptSummary, TurnSummary } from "@turnpike/core";
 import { paint } from "./paint.js";
-import type { Tally } from "./scenes.js";
+import type { Observed } from "./scenes.js";
 
 /** One turn: a line for each attempt that the gateway recorded, and one for what reached the client. */
-export function timeline(summary: TurnSummary, [created, output, ending]: Tally["seen"][number]): string[] {
+export function timeline(summary: TurnSummary, [created, output, ending]: Observed["seen"][number]): string[] {
   const line = (atMs: number, who: string, what: string): string =>
     `${paint("dim", `${atMs} ms`.padStart(9))}  ${who}  ${what}`;
   const attempts = summary.attempts.map((attempt) =>

@@ -35,7 +35,7 @@ export interface DialOptions {
 
 export interface Dialled {
   readonly socket: UpstreamSocket;
-  /** Those of the 101, but for the turn state, which Codex does not take from there. */
+  /** The upgrade response's headers, less the turn state, which Codex does not read from a handshake. */
   readonly headers: HeaderMap;
 }
 

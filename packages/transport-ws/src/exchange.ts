@@ -19,7 +19,7 @@ const MESSAGE_TOO_BIG = 1009;
 const SUSPECT_BYTES = 15 * 1024 * 1024;
 const RESPONSE_AFTER_LATE_ANSWER_MS = 2000;
 
-/** One turn's use of a socket, from its request to the moment when the socket is cached, held or closed. */
+/** One turn's use of a socket, from its request to the moment when the socket is cached, kept for a steer or closed. */
 export class Exchange implements SocketListener {
   readonly #turn: RoutedTurn;
   readonly #subscriber: Subscriber<TurnEvent>;
@@ -95,7 +95,7 @@ export class Exchange implements SocketListener {
     else this.#subscriber.next(event);
   }
 
-  /** If no response begins after it, the error was this request's own. A second try, on a new socket, will tell. */
+  /** An error frame was dropped as being about an earlier turn. If no response follows, retry on a new socket. */
   onLateAnswer(): void {
     this.#mayHaveDroppedRefusal ||= this.#inputs?.hasUnanswered === true;
     const giveUp = (): void => {
@@ -112,7 +112,7 @@ export class Exchange implements SocketListener {
     this.#subscriber.error(isTooLarge ? tooLarge(bytes) : failure.with({ phase: this.#phase }));
   }
 
-  /** Whether the first word after the request is an ending of the response before, which would pass for its answer. */
+  /** Whether the first event repeats the previous response's ending, which would be mistaken for this turn's answer. */
   #isLeftOver(event: TurnEvent): boolean {
     const { lastResponseId } = this.#socket;
     return event.kind === "terminal" && lastResponseId !== undefined && event.responseId === lastResponseId;
@@ -126,7 +126,7 @@ export class Exchange implements SocketListener {
       this.#areErrorsAmbiguous ||= this.#unansweredFrames > 0;
     }
     if (type === "response.interrupt") {
-      // A second one would come too late, and its error frame could reach the next turn.
+      // A second interrupt would come too late, and the upstream's error for it could reach the next turn.
       if (this.#wasInterrupted) return;
       this.#wasInterrupted = true;
     } else if (type !== "response.steer") {
@@ -139,7 +139,7 @@ export class Exchange implements SocketListener {
     this.#socket.send({ chunks: [bytes], byteLength: bytes.length });
   }
 
-  /** The next turn may start inside the terminal event's delivery, so the socket is settled first. */
+  /** Releases the socket before it emits the terminal event, since a subscriber may start the next turn at once. */
   #finish(terminal: TurnEvent): void {
     if (this.#whileOwned.closed) return;
     if (!terminal.isAnswer) this.#drop();

@@ -21,7 +21,7 @@ export class Heartbeat {
     this.#timer = setInterval(() => this.#beat(), intervalMs).unref();
   }
 
-  /** A socket that is not being read cannot be heard to answer. */
+  /** While reading is paused a pong would go unread, so its absence says nothing. */
   setPaused(isPaused: boolean): void {
     this.#isPaused = isPaused;
     this.forgetPing();

@@ -4,7 +4,7 @@ import { classifyEvent, type TurnEvent } from "@turnpike/core";
 const WINDOW_MS = 5000;
 
 /**
- * A frame that crosses the end of its response may still be refused, with an error frame that names nothing.
+ * A frame sent just as its response ends may still be refused, with an error frame that names no response.
  * This tells such an error from those of the next response on the socket.
  */
 export class LateAnswers {
@@ -22,7 +22,7 @@ export class LateAnswers {
   take(event: TurnEvent): boolean {
     if (this.#count === 0 || event.type !== "error" || performance.now() >= this.#expiresAt) return false;
     const { blame, reason } = classifyEvent(event);
-    // These two are about a create's history, so they are the next response's own.
+    // Only a create can have a lost parent or rejected reasoning, so such an error belongs to the next response.
     if (blame !== "client" || reason === "lost_parent" || reason === "rejected_reasoning") return false;
     this.#count--;
     return true;

@@ -8,9 +8,9 @@ import type { SocketListener, UpstreamSocket } from "./upstream-socket.js";
 export interface Handover {
   readonly checkout: Checkout;
   readonly socket: UpstreamSocket;
-  /** Those that the upstream has yet to answer. */
+  /** The steers and injects that the upstream has yet to answer. */
   readonly inputs: PendingInputs;
-  /** Gives the socket's new listener what came before it. */
+  /** Gives the socket's new listener the events that arrived before the handover. */
   replay(): void;
 }
 
@@ -27,7 +27,7 @@ export class PendingSteering implements Steering, SocketListener {
   readonly #socket: UpstreamSocket;
   readonly #inputs: PendingInputs;
   readonly #timeouts: Timeouts;
-  /** The successor's events, which a pause does not stop at once. */
+  /** The successor's events that had been read already when the socket was paused. */
   readonly #backlog: TurnEvent[] = [];
   #failure: TurnFailure | undefined;
   /** Unset once the socket is someone else's, or closed. */

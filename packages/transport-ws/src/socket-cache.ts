@@ -16,7 +16,7 @@ export interface SocketCacheOptions {
 export interface Checkout {
   /** The cached socket, if there was one. Else the holder puts here the one that it dials. */
   socket: UpstreamSocket | undefined;
-  /** Caches the socket if it is still open and no one-off, and else closes it. Call it once. */
+  /** Caches the socket, or closes it if it is unusable or was an extra one for a busy key. Call it once. */
   release(): void;
 }
 

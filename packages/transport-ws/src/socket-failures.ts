@@ -1,6 +1,6 @@
 import { type Phase, TurnFailure } from "@turnpike/core";
 
-/** A failure as the socket sees it. Whoever holds the socket knows the phase, and puts it right. */
+/** The default phase. A socket does not know how far its turn has come, so `Exchange` corrects it. */
 const phase: Phase = "response";
 
 /** The code that ws, and the inflater in its place, give to a message past the limit. */

@@ -140,7 +140,7 @@ export class UpstreamSocket {
     listener?.onFailure(failure, closeCode);
   }
 
-  /** Says goodbye without waiting for an answer. The listener hears nothing more. */
+  /** Sends a close frame without waiting for the reply. The listener hears nothing more. */
   close(): void {
     this.#listener = undefined;
     this.#heartbeat.stop();
