@@ -13,7 +13,7 @@ export const BIG: Traffic = { ...AGENT, clients: 1, requestBytes: 34 * MIB, imag
 const STREAM: Traffic = { via: "websocket", clients: 32, requestBytes: 2 * KB, answer: { deltas: 500 } };
 const BATCHED: Traffic = { ...STREAM, answer: { deltas: 500, eventsPerWrite: 16 } };
 const PACED: Traffic = { ...STREAM, clients: 200, answer: { deltas: 100, paceMs: 20, isStamped: true } };
-const FAST: Traffic = { ...STREAM, answer: { deltas: 500, paceMs: 1, isStamped: true } };
+export const FAST: Traffic = { ...STREAM, answer: { deltas: 500, paceMs: 1, isStamped: true } };
 const WARM_UP: Traffic = { ...STREAM, answer: { deltas: 20 } };
 const IDLE: Traffic = { ...STREAM, clients: 1000, answer: { deltas: 20 } };
 // The pause lets the load, which may share a core with the mock, read the delta at once.

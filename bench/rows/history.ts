@@ -150,6 +150,16 @@ function longConversation({ name, config, cannot }: Setting, { profileDir }: Con
   };
 }
 
+function loadRow(id: string, store: Setting): Row {
+  return {
+    id,
+    section: "wide",
+    title: `A follow-up that rebuilds 1,000 turns, kept ${store.name}`,
+    figures: [{ unit: "ms for the whole turn", under: 100 }],
+    arms: (given) => [IN_MEMORY, store].map((setting) => longConversation(setting, given)),
+  };
+}
+
 export const HISTORY_ROWS: Row[] = [
   agentsRow("agents-http", "300 agents with 1 to 5 MB each, HTTP", "sse", {
     "default limits": {},
@@ -161,11 +171,6 @@ export const HISTORY_ROWS: Row[] = [
   }),
   persistRow("persist-disk", "A tool loop with `persist`, on disk", [IN_MEMORY, ON_DISK]),
   persistRow("persist-redis", "A tool loop with `persist`, in Redis", [BESIDE_REDIS, IN_REDIS]),
-  {
-    id: "persist-load",
-    section: "wide",
-    title: "A follow-up that rebuilds 1,000 turns",
-    figures: [{ unit: "ms for the whole turn", under: 100 }],
-    arms: (given) => [IN_MEMORY, ON_DISK, IN_REDIS].map((setting) => longConversation(setting, given)),
-  },
+  loadRow("persist-load-disk", ON_DISK),
+  loadRow("persist-load-redis", IN_REDIS),
 ];

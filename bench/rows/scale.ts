@@ -7,16 +7,53 @@ import { accountsOf, TURNPIKE_BIN, turnpike } from "../contenders/turnpike.js";
 import { MODEL } from "../data/requests.js";
 import type { UsageHistory } from "../processes/history.js";
 import type { Mock } from "../processes/mock.js";
-import { withRig } from "../rig/rig.js";
+import { type Rig, withRig } from "../rig/rig.js";
 import { connectLoad, setStage } from "../rig/stage.js";
 import type { Traffic } from "../traffic.js";
-import { BIG, LONE } from "./core.js";
+import { BIG, FAST, LONE } from "./core.js";
 import type { Arm, Conditions, Figure, Row } from "./row.js";
 
 const CHAIN: Traffic = { ...LONE, clients: 8, style: "chain", answer: { deltas: 5 } };
 const TIMED_TURNS = 20;
 /** Longer than Turnpike waits before it writes usage rows. */
 const SETTLE_MS = 300;
+const BATCHING_STARTS_MS = 300;
+
+/** A gateway that sends the model `vision` to a mock of its own. */
+async function withBigMock(
+  rig: Rig,
+  profileDir: string | undefined,
+  deflate?: boolean,
+  config?: Json,
+): Promise<Contender> {
+  const bigMock = rig.helper<Mock>("mock");
+  const bigAccounts = accountsOf(await bigMock.start({ deflate }), "big");
+  await bigMock.answerWith(BIG.answer);
+  const serving = (model: string, accounts: Json[]): Json[] => accounts.map((one) => ({ ...one, models: [model] }));
+  return turnpike(profileDir, {
+    config: (_, accounts) => ({
+      ...config,
+      accounts: [...serving(MODEL, accounts), ...serving("vision", bigAccounts)],
+    }),
+  });
+}
+
+function uploadAmongStreams(name: string, batchEvents: boolean, { profileDir }: Conditions): Arm {
+  return {
+    name,
+    async prepare(rig) {
+      const { gateway, load } = await setStage(rig, await withBigMock(rig, profileDir, false, { batchEvents }), FAST);
+      const bigLoad = await connectLoad(rig, gateway, { ...BIG, model: "vision" });
+      const measure = async (): Promise<number[]> => {
+        const upload = sleep(BATCHING_STARTS_MS).then(() => bigLoad.run({ turns: 1 }));
+        const [, { meanFirstEventMs }] = await Promise.all([load.run({}), upload.finally(() => load.stop())]);
+        return [meanFirstEventMs];
+      };
+      await measure();
+      return measure;
+    },
+  };
+}
 
 /** Small turns run back to back, on a mock and in a process of their own, which the big request cannot stall. */
 export function bystander(
@@ -27,13 +64,7 @@ export function bystander(
   return {
     name,
     async prepare(rig) {
-      const bigMock = rig.helper<Mock>("mock");
-      const bigAccounts = accountsOf(await bigMock.start({ deflate: big?.deflate }), "big");
-      await bigMock.answerWith(BIG.answer);
-      const serving = (model: string, accounts: Json[]): Json[] => accounts.map((one) => ({ ...one, models: [model] }));
-      const contender = turnpike(profileDir, {
-        config: (_, accounts) => ({ accounts: [...serving(MODEL, accounts), ...serving("vision", bigAccounts)] }),
-      });
+      const contender = await withBigMock(rig, profileDir, big?.deflate);
       const { gateway, load } = await setStage(rig, contender, LONE);
       const bigLoad = big && (await connectLoad(rig, gateway, { ...(big.traffic ?? BIG), model: "vision" }));
       await load.run({ seconds: time.warmUpSeconds / 2 });
@@ -116,6 +147,10 @@ export const SCALE_ROWS: Row[] = [
       ],
     ),
   ),
+  row("batched-upload", "The big request among 32 fast streams", { unit: "ms to the first event" }, (given) => [
+    uploadAmongStreams("`batchEvents: false`", false, given),
+    uploadAmongStreams("with batching", true, given),
+  ]),
   row("long-conversation", "A turn from turn 1,000 on", { unit: "CPU ms a turn" }, (given) => [
     atTurn(10, given),
     atTurn(1000, given),
@@ -124,7 +159,7 @@ export const SCALE_ROWS: Row[] = [
     usageOver(1000),
     usageOver(10_000_000),
   ]),
-  row("start-up", "Start-up", { unit: "ms until it listens", under: 500 }, ({ profileDir }) => [
+  row("start-up", "Start-up", { unit: "ms until it listens", under: 300 }, ({ profileDir }) => [
     startUp("the relay", relay),
     startUp("Turnpike", turnpike(profileDir)),
   ]),
