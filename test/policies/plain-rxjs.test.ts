@@ -14,7 +14,7 @@ import {
   timeout,
   timer,
 } from "rxjs";
-import { forkTurn, narrowAccounts, TurnEvent, TurnFailure } from "turnpike";
+import { forkTurn, fromOperator, narrowAccounts, TurnEvent, TurnFailure } from "turnpike";
 import {
   errors,
   fakeUpstream,
@@ -221,6 +221,12 @@ it.each([
   const { connect } = await startGateway({ policies: [policy] });
   expect((await (await connect()).turn(LARGE)).error.code).toBe("model_not_found");
   expect(tries).toBeLessThanOrEqual(32);
+});
+
+it("still moves to the account that has a file when an account policy retries", async () => {
+  const { a, connect } = await startGateway({ accounts: ["a", "b"], accountPolicies: [fromOperator(retry(1))] });
+  a.always(faults.error({ status: 400, message: "Files [file-1] were not found" }));
+  expect((await (await connect()).turn(LARGE)).text).toBe("Hello from b.");
 });
 
 it("keeps a fork to the accounts that its turn was narrowed to", async () => {

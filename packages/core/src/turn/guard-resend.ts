@@ -81,7 +81,7 @@ function whyNotSend(turn: Turn, earlier: EarlierTry | undefined): TurnFailure | 
   const { record } = turn;
   // A steered successor is committed from the start, but must still be subscribed to once.
   if (turn.adopts && record.sends === 0) return undefined;
-  if (earlier && isFinal(earlier.failure) && isUnchanged(turn, earlier.turn)) return earlier.failure;
+  if (earlier && isFinal(earlier) && isUnchanged(turn, earlier.turn)) return earlier.failure;
   if (record.canSend) return undefined;
   const message = record.committed
     ? `A policy sent a turn that has already had its output. ${ONE_RESPONSE}`
@@ -96,14 +96,22 @@ function secondResponse({ lastFailure }: TurnRecord): TurnFailure {
   return new TurnFailure({ blame: "gateway", phase: "output", message });
 }
 
-/** The same request would be refused again, unless the refusal is a 429, which waiting can mend. */
-function isFinal(failure: TurnFailure | undefined): boolean {
-  return failure?.blame === "client" && failure.status !== 429;
+/**
+ * Whether the failure should end the turn if the same request is sent again. Waiting can mend a 429. And where one
+ * account lacks a file or a field, another may have it, so such a refusal is final only outside account selection.
+ */
+function isFinal({ turn, failure }: EarlierTry): boolean {
+  if (failure?.blame !== "client" || failure.status === 429) return false;
+  return failure.reason === "refused" || !hasAccount(turn);
+}
+
+function hasAccount(turn: Turn): boolean {
+  return (turn as Partial<RoutedTurn>).account !== undefined;
 }
 
 /** Once an account is chosen, a request differs by account and by repair, which is no reason for more sends. */
 function hasNewRequest(turn: Turn, earlier: Turn): boolean {
-  return (turn as Partial<RoutedTurn>).account === undefined && !hasSameRequest(turn, earlier);
+  return !hasAccount(turn) && !hasSameRequest(turn, earlier);
 }
 
 function hasSameRequest({ request }: Turn, earlier: Turn): boolean {
