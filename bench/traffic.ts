@@ -29,6 +29,8 @@ export interface Traffic {
   readonly via: "websocket" | "sse" | "json";
   /** Over `sse`, in the styles `repeat` and `toolLoop`. Default: Responses. */
   readonly dialect?: "chat" | "messages";
+  /** The gateway sends a Messages system prompt as `instructions`, which the mock does not count as an item. */
+  readonly systemAsInstructions?: boolean;
   readonly clients: number;
   readonly requestBytes: number;
   readonly answer: AnswerShape;

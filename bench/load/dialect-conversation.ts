@@ -26,7 +26,7 @@ export class DialectConversation {
     // Messages has its system prompt apart.
     if (dialect === "messages" && items[0]?.role === "developer") {
       Object.assign(fields, { system: items.shift()?.content[0].text });
-      this.#items++;
+      if (!traffic.systemAsInstructions) this.#items++;
     }
     this.#pieces = [Buffer.from(`${JSON.stringify(fields).slice(0, -1)},"messages":[`)];
     this.#append(items.filter(({ type }) => type !== "reasoning"));

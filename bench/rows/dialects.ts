@@ -39,7 +39,7 @@ function cpuArm(name: string, contender: Contender, traffic: Traffic, { seconds,
 function litellmArm(traffic: Traffic, conditions: Conditions): Arm {
   const litellm = conditions.contenders.find(({ name }) => name === "LiteLLM");
   // At its pace, a turn for each of 32 clients would outlast the run.
-  if (litellm) return cpuArm(litellm.name, litellm, { ...traffic, clients: 4 }, conditions);
+  if (litellm) return cpuArm(litellm.name, litellm, { ...traffic, clients: 4, systemAsInstructions: true }, conditions);
   return { name: "LiteLLM", cannot: "not installed", prepare: async () => async () => [] };
 }
 
