@@ -37,6 +37,19 @@ describe.each(DIALECTS)("a $name request", (dialect) => {
     expect(await summary()).toMatchObject({ dialect: dialect.name, outcome: "completed" });
   });
 
+  it("names the fields that it drops in the turn's record, but not nulls or those that it carries", async () => {
+    const { upstreamBody, summary } = await start({ accounts: [{ id: "a", kind: "openai" }] });
+    await upstreamBody(dialect, { top_p: 1, top_k: 3, seed: 1, prediction: null, ...dialect.stop(["x"]) });
+    expect((await summary()).attempts[0].droppedFields).toEqual(["top_k", "seed"]);
+  });
+
+  it("names only so many dropped fields, and no long one", async () => {
+    const { upstreamBody, summary } = await start();
+    const names = Array.from({ length: 100 }, (_, index) => `unknown_${index}`);
+    await upstreamBody(dialect, Object.fromEntries(["x".repeat(65), ...names].map((name) => [name, 1])));
+    expect((await summary()).attempts[0].droppedFields).toEqual(names.slice(0, 16));
+  });
+
   it("keeps a later system message in its place, and the bytes before it as they were", async () => {
     const { upstreamBody } = await start();
     const first = await upstreamBody(dialect, {

@@ -44,7 +44,12 @@ export interface Translation {
   readonly call?: Call;
   /** Laid over the client's own headers, such as `session-id` and `thread-id`. */
   readonly headers?: HeaderMap;
-  /** Called once, before the turn starts. */
+  /** The client's fields that were left out. Each attempt in the turn's record names them. */
+  readonly droppedFields?: readonly string[];
+  /**
+   * Called once, before the turn starts. It is kept until the turn ends, so it should not hold on to the client's body:
+   * `limits.maxInFlight` counts the larger of that and `request`, not both.
+   */
   reply(output: ReplyOutput): ReplyWriter;
 }
 

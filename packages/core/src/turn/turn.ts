@@ -79,6 +79,8 @@ export interface Turn {
   readonly isNewFork: boolean;
   /** Collected by `coverForks`, outermost first. */
   readonly forkPolicies: readonly Policy[];
+  /** The client's fields that a translation or a repair has taken out, for each attempt's record. */
+  readonly removedFields?: readonly string[] | undefined;
 }
 
 /** A turn that has its account. */
@@ -92,8 +94,6 @@ export interface RoutedTurn extends Turn {
   readonly refusedBytes?: number | undefined;
   /** A last change to the request, made once it is known whether it goes whole or as a delta. */
   readonly beforeSend?: ((request: TurnRequest) => TurnRequest) | undefined;
-  /** The client's fields that a repair has taken out, for the attempt's record. */
-  readonly removedFields?: readonly string[] | undefined;
 }
 
 export type TurnOptions = Pick<Turn, "request" | "client"> &
@@ -111,6 +111,7 @@ export type TurnOptions = Pick<Turn, "request" | "client"> &
       | "flow"
       | "adopts"
       | "billing"
+      | "removedFields"
     >
   >;
 
@@ -153,7 +154,7 @@ export function createTurn(options: TurnOptions): Turn {
     offersDeflate: undefined,
     refusedBytes: undefined,
     beforeSend: undefined,
-    removedFields: undefined,
+    removedFields: options.removedFields,
   };
   return turn;
 }

@@ -38,7 +38,11 @@ export const chatCompletions: Dialect = {
       session: body.get("prompt_cache_key")?.name(),
     });
     const Writer = streams ? ChunkWriter : CompletionWriter;
-    return { ...translated, reply: (output) => new AnswerReader(output, new Writer(output, reply), options) };
+    return {
+      ...translated,
+      droppedFields: body.unread(),
+      reply: (output) => new AnswerReader(output, new Writer(output, reply), options),
+    };
   },
 
   errorBody: chatError,

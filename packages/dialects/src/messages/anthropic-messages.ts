@@ -54,9 +54,10 @@ async function translateMessages(given: DialectRequest): Promise<Translation> {
   const Sink = streams ? MessageStream : MessageGatherer;
   return {
     ...translated,
+    droppedFields: body.unread(),
     reply: (output) => {
       // Where Anthropic's SDKs look for it.
-      output.headers({ "request-id": given.id });
+      output.headers({ "request-id": reply.requestId });
       return new AnswerReader(output, new BlockWriter(new Sink(output, reply), showsThinking), options);
     },
   };

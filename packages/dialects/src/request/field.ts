@@ -2,6 +2,8 @@ import { type DialectRequest, type JsonKind, JsonTree, refusal, scanRequest, typ
 
 /** For the strings that are decoded, such as types, names and ids. Content is only copied, and may be of any size. */
 const MAX_NAME_BYTES = 4096;
+const MAX_UNREAD_NAMES = 16;
+const MAX_UNREAD_NAME_LENGTH = 64;
 const KIND_NAMES: Readonly<Record<JsonKind, string>> = {
   object: "an object",
   array: "a list",
@@ -16,11 +18,14 @@ export class Field {
   readonly tree: JsonTree;
   readonly #parent: Field | undefined;
   readonly #step: string | number;
+  /** The names that `get` has found. Only the body keeps them. */
+  readonly #read: Set<string> | undefined;
 
   private constructor(tree: JsonTree, parent: Field | undefined, step: string | number) {
     this.tree = tree;
     this.#parent = parent;
     this.#step = step;
+    this.#read = parent ? undefined : new Set();
   }
 
   static bodyOf({ body, maxJsonDepth }: DialectRequest): Field {
@@ -41,7 +46,19 @@ export class Field {
   /** An optional field of this object. Null counts as left out, since many clients write every field. */
   get(name: string): Field | undefined {
     const found = this.as("object").field(name);
-    return found && found.kind !== "null" ? new Field(found, this, name) : undefined;
+    if (!found || found.kind === "null") return undefined;
+    this.#read?.add(name);
+    return new Field(found, this, name);
+  }
+
+  /** The body's fields that nothing has read. They are for logs, so their number and length are limited. */
+  unread(): string[] {
+    const names: string[] = [];
+    for (const { key, kind } of this.tree.children()) {
+      if (kind !== "null" && key.length <= MAX_UNREAD_NAME_LENGTH && !this.#read?.has(key)) names.push(key);
+      if (names.length === MAX_UNREAD_NAMES) break;
+    }
+    return names;
   }
 
   /** A required field of this object. */

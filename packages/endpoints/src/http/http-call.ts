@@ -76,7 +76,11 @@ export class HttpCall {
       if (this.#over) return;
       const { maxJsonDepth } = settings.limits;
       const translation = await dialect.translate({ id: this.#id, call, headers, body, maxJsonDepth });
-      if (!this.#over) this.#start(call, client, translation);
+      if (this.#over) return;
+      // A translation takes the body's place in memory, and may be the larger of the two.
+      const translatedBytes = translation.request.chunks().reduce((sum, chunk) => sum + chunk.length, 0);
+      inFlight.resizeOrThrow(Math.max(inFlight.size, translatedBytes));
+      this.#start(call, client, translation);
     } catch (error) {
       this.#refuse(asFailure(error));
     }
@@ -106,9 +110,10 @@ export class HttpCall {
   }
 
   #start(routed: Call, client: Client, translation: Translation): void {
-    const { request, call = routed } = translation;
+    const { request, call = routed, droppedFields: removedFields } = translation;
     const headers = allowedFromClient({ ...this.#request.headers, ...translation.headers });
-    const turn = createTurn({ id: this.#id, call, request, client, headers, dialect: this.#chosen.dialect.name });
+    const dialect = this.#chosen.dialect.name;
+    const turn = createTurn({ id: this.#id, call, request, client, headers, dialect, removedFields });
     turn.record.delivery.uploadMs = Math.round(performance.now() - this.#arrivedAt);
     this.#reply.open(translation);
     this.#run = new TurnRun(this.#connections, turn, this.#reply);

@@ -30,11 +30,12 @@ export function rememberAnswer(
   const id = isWorthRemembering(ending, turn) ? ending.responseId : undefined;
   if (id === undefined) return undefined;
   const response = newResponse(turn.client.id, id, locationOf(ending, turn));
-  const recognition = step.parent ? undefined : step.recognise();
+  const { input } = step;
+  const recognition = step.parent ? undefined : step.recognise(input);
   const extension = recognition?.extension;
   const parent = step.parent?.response ?? extension?.parent;
   const output = contentOf(ending.response?.raw("output"));
-  const items: NewItems = { input: extension?.added ?? step.input, output, queued: NO_ITEMS };
+  const items: NewItems = { input: extension?.added ?? input, output, queued: NO_ITEMS };
   history.forgetDeletion(turn.client.id, id);
 
   // A `conversation` has items that only the upstream knows.
@@ -47,18 +48,18 @@ export function rememberAnswer(
   const canBeNamed = turn.dialect === RESPONSES || turn.request.get("store") !== false;
   if (history.store && canBeNamed && (!parent || parent.recordId !== undefined)) response.recordId = randomUUID();
   if (recognition) {
-    const inputLength = step.input.length;
+    const inputLength = input.length;
     response.resent = { settings: recognition.settings, inputLength, wasSentUnchanged: !step.wasRewritten };
     history.setLastResent(socketKeyOf(turn), response);
   }
 
-  const appended = recognition && step.input.subarray(extension?.parentRequest.inputLength ?? 0);
+  const appended = recognition && input.subarray(extension?.parentRequest.inputLength ?? 0);
   const hasContext = !parent || isInMemory(parent);
   if (hasContext && history.cache.hasRoomFor((appended ?? items.input).length + output.length)) {
     memory.add(response, { parent, appended, ...items });
   } else {
     if (hasContext) history.counts.evictions++;
-    if (response.resent) response.resent.digests = digestStep(extension, step.input, output);
+    if (response.resent) response.resent.digests = digestStep(extension, input, output);
   }
   history.responses.add(response);
 

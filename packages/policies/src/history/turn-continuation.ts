@@ -60,7 +60,7 @@ export class TurnContinuation implements Continuation {
     return this.parent?.response.location.accountId;
   }
 
-  /** The items that the client sent. */
+  /** The items that the client sent. Each read joins an input that is in pieces, so do not keep the result. */
   get input(): Buffer {
     return contentOf(this.turn.request.rawInput());
   }
@@ -106,12 +106,19 @@ export class TurnContinuation implements Continuation {
   }
 
   /** Finds out whether a request that names no parent goes on from the last one on its socket. */
-  recognise(): Recognition {
+  recognise(input?: Buffer): Recognition {
     if (this.#recognition) return this.#recognition;
     const settings = digestSettings(this.turn.request);
     const last = this.#history.lastResent(socketKeyOf(this.turn));
-    this.#recognition = { settings, extension: last && findExtension(last, settings, this.input) };
+    const found = last && findExtension(last, settings, input ?? this.input);
+    this.#recognition = { settings, extension: found && { ...found, added: this.#detached(found.added) } };
     return this.#recognition;
+  }
+
+  /** The end of the input, in a form that keeps no joined copy of all of it alive while the turn runs. */
+  #detached(end: Buffer): Buffer {
+    const lastPart = this.turn.request.inputParts().at(-1) as Buffer;
+    return lastPart.length >= end.length ? lastPart.subarray(-end.length) : Buffer.from(end);
   }
 
   #noteRewrite(request: TurnRequest): boolean {

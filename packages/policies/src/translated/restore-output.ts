@@ -1,4 +1,5 @@
 import {
+  arrayOf,
   contentOf,
   hasInput,
   type Item,
@@ -17,8 +18,7 @@ import { TranscriptDigest } from "./transcript-digest.js";
 
 /** No model writes more in one response, so more is not worth parsing. */
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
-const OPEN = Buffer.from("[");
-const CLOSE = Buffer.from("]");
+const COMMA = 0x2c;
 
 interface Restored {
   readonly turn: Turn;
@@ -61,7 +61,7 @@ async function restore(turn: Turn, index: OutputIndex): Promise<Restored> {
     if (slice.isOver) await slice.next();
     if (!run) continue;
     // Less the comma, which the request that this run answered did not have.
-    const digestBefore = await transcript.upTo(Math.max(0, input.lastIndexOf(",", run.start)));
+    const digestBefore = await transcript.upTo(commaBefore(input, run.start));
     const items = restoreRun(input.subarray(run.start, run.end), digestBefore, index);
     if (items) replacements.push({ ...run, items });
     length = run.end;
@@ -70,9 +70,9 @@ async function restore(turn: Turn, index: OutputIndex): Promise<Restored> {
     index.setCheckpoint(conversation, { length, digest: await transcript.upTo(length), replacements });
   const digest = await transcript.upTo(input.length);
   if (replacements.length === 0) return { turn, digest };
-  const joined = replaced(input, replacements);
+  const pieces = arrayOf(replaced(input, replacements));
   if (slice.isOver) await slice.next();
-  return { turn: { ...turn, request: turn.request.withRaw("input", () => [joined]) }, digest };
+  return { turn: { ...turn, request: turn.request.withRaw("input", () => pieces) }, digest };
 }
 
 /** The items that stand for this run, with commas between them. */
@@ -87,14 +87,19 @@ function restoreRun(run: Buffer, digestBefore: string, index: OutputIndex): Buff
   return Buffer.alloc(Buffer.byteLength(json), json);
 }
 
-function replaced(input: Buffer, replacements: readonly Replacement[]): Buffer {
-  const pieces: Buffer[] = [OPEN];
+/** The input as runs of whole items. They are views, so a turn holds no second copy of its conversation. */
+function* replaced(input: Buffer, replacements: readonly Replacement[]): Generator<Buffer> {
   let at = 0;
   for (const { start, end, items } of replacements) {
-    pieces.push(input.subarray(at, start), items);
-    at = end;
+    yield input.subarray(at, commaBefore(input, start));
+    yield items;
+    at = input.indexOf(COMMA, end) + 1;
   }
-  return Buffer.concat([...pieces, input.subarray(at), CLOSE]);
+  yield input.subarray(at);
+}
+
+function commaBefore(input: Buffer, item: number): number {
+  return Math.max(0, input.lastIndexOf(COMMA, item));
 }
 
 function remember(terminal: TurnEvent, { turn, digest }: Restored, index: OutputIndex): void {
