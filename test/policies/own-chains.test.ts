@@ -73,12 +73,23 @@ describe.each(Object.entries(CHAINS))("a chain with %s", (_, chain) => {
   });
 });
 
-it.each([0, 1, 2])("leaves a response with its owner when a cache at place %i replays it", async (place) => {
+function replayFirstAnswer() {
   const kept = [];
-  const cache = (next) => (turn) => {
+  return (next) => (turn) => {
     if (turn.call.kind !== "create") return next(turn);
     return kept.length > 0 ? from(kept) : next(turn).pipe(tap((event) => kept.push(event)));
   };
+}
+
+it("does not give a replayed response to the new client in a chain without attempt()", async () => {
+  const { connect, retrieve } = await serve((pool) => [owned(), selectAccount(pool), replayFirstAnswer()]);
+  const { responseId } = await (await connect("alice")).turn(HI);
+  await (await connect("bob")).turn(HI);
+  expect((await retrieve("bob", responseId)).status).toBe(404);
+});
+
+it.each([0, 1, 2])("leaves a response with its owner when a cache at place %i replays it", async (place) => {
+  const cache = replayFirstAnswer();
   const { connect, retrieve } = await serve((pool) => [owned(), ...core(pool).toSpliced(place, 0, cache)]);
   const { responseId } = await (await connect("alice")).turn(HI);
   await (await connect("bob")).turn(HI);

@@ -3,6 +3,7 @@ import { collect, fakeAccount, fakeUpstream, textResponse, turnFor } from "@turn
 import { of } from "rxjs";
 import { describe, expect, it } from "vitest";
 import { expandHistory, History, ownStoredResponses } from "../index.js";
+import { ownersInMemory } from "./ensure-ownership.js";
 
 const KIB = 1024;
 
@@ -60,8 +61,7 @@ describe("history", () => {
   });
 
   it("never names a stored id to the upstream once another client's response has taken it", async () => {
-    const owned = new Map();
-    const owners = { get: async (id) => owned.get(id), put: async (id, owner) => void owned.set(id, owner) };
+    const owners = ownersInMemory();
     const account = fakeAccount("a", { stores: true });
     const sent = [];
     const upstream = (turn) => {

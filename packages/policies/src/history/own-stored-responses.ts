@@ -4,6 +4,7 @@ import {
   type Owner,
   type OwnerStore,
   type Policy,
+  partsOf,
   REPLY,
   refusal,
   relay,
@@ -45,8 +46,9 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
       if (id === undefined || accountId === undefined || !isStored(event, turn) || id === seen.id) return;
       seen.id = id;
       const owner = { clientId: turn.client.id, accountId, unbilledModel: isBackground ? model : undefined };
-      // A policy further in may be replaying another client's response, which must stay that client's.
-      written = isTurnsOwn(event, turn) ? owners.put(id, owner) : owners.update(id, (old) => (old ? undefined : owner));
+      written = isTurnsOwn(event, turn)
+        ? owners.put(id, owner)
+        : owners.update(id, (old) => ownerInDoubt(old, owner, next));
     };
     const billed = isBackground ? { ...turn, billing: countOnce(owners, turn.client.id, model, seen) } : turn;
     relay(next, billed, subscriber, {
@@ -68,6 +70,17 @@ function recordOwner(next: Handler, turn: Turn, owners: OwnerStore): Observable<
       complete: () => isEnding || subscriber.complete(),
     });
   });
+}
+
+/**
+ * Decides for a response that no logged attempt of this turn made. In a chain that logs attempts, a policy has replayed
+ * it, and it stays with its owner. In any other, the upstream may instead have used the id again, so if two clients
+ * claim it, neither gets it.
+ */
+function ownerInDoubt(old: Owner | undefined, claimant: Owner, next: Handler): Owner | undefined {
+  if (!old) return claimant;
+  if (partsOf(next).includes("noReplayAfterOutput")) return undefined;
+  return old.clientId === claimant.clientId ? claimant : NO_OWNER;
 }
 
 function callOwner(next: Handler, turn: Turn, owners: OwnerStore, id: string): Observable<TurnEvent> {
