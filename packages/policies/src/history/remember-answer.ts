@@ -49,7 +49,7 @@ export function rememberAnswer(
   if (history.store && canBeNamed && (!parent || parent.recordId !== undefined)) response.recordId = randomUUID();
   if (recognition) {
     const inputLength = input.length;
-    response.resent = { settings: recognition.settings, inputLength, wasSentUnchanged: !step.wasRewritten };
+    response.resent = { settings: recognition.settings(), inputLength, wasSentUnchanged: !step.wasRewritten };
     history.setLastResent(socketKeyOf(turn), response);
   }
 

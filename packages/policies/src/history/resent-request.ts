@@ -61,9 +61,13 @@ export function digestStep(extension: Extension | undefined, input: Buffer, outp
  * Splits `input`, the content of a list, if it is exactly what `parent` was asked, then what it said, then something new.
  * What it was asked must be the same byte for byte; what it said may have been rewritten as clients do.
  */
-export function findExtension(parent: RememberedResponse, settings: string, input: Buffer): Extension | undefined {
+export function findExtension(
+  parent: RememberedResponse,
+  settings: () => string,
+  input: Buffer,
+): Extension | undefined {
   const { resent, content } = parent;
-  if (resent?.settings !== settings || input.length <= resent.inputLength) return undefined;
+  if (!resent || input.length <= resent.inputLength) return undefined;
   const { digests, inputLength } = resent;
   let at = inputLength === 0 ? 0 : afterComma(input, inputLength);
   if (at === input.length || !(digests ? startsWith(input, digests.input) : startsWithAll(input, inputOf(parent))))
@@ -73,7 +77,8 @@ export function findExtension(parent: RememberedResponse, settings: string, inpu
     if (!echo || !isEchoOf(said, echo)) return undefined;
     at = afterComma(input, at + echo.length);
   }
-  return at < input.length ? { parent, parentRequest: resent, added: input.subarray(at) } : undefined;
+  const extendsParent = at < input.length && resent.settings === settings();
+  return extendsParent ? { parent, parentRequest: resent, added: input.subarray(at) } : undefined;
 }
 
 function inputOf(response: RememberedResponse): Buffer[] {

@@ -15,7 +15,8 @@ import { digestSettings, type Extension, findExtension } from "./resent-request.
 
 /** What is known of a request that names no parent. */
 export interface Recognition {
-  readonly settings: string;
+  /** The digest is made when it is first needed, which is after the answer unless the input extends the last. */
+  readonly settings: () => string;
   readonly extension: Extension | undefined;
 }
 
@@ -108,7 +109,8 @@ export class TurnContinuation implements Continuation {
   /** Finds out whether a request that names no parent goes on from the last one on its socket. */
   recognise(input?: Buffer): Recognition {
     if (this.#recognition) return this.#recognition;
-    const settings = digestSettings(this.turn.request);
+    let digest: string | undefined;
+    const settings = (): string => (digest ??= digestSettings(this.turn.request));
     const last = this.#history.lastResent(socketKeyOf(this.turn));
     const found = last && findExtension(last, settings, input ?? this.input);
     this.#recognition = { settings, extension: found && { ...found, added: this.#detached(found.added) } };
