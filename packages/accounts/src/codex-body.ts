@@ -12,7 +12,6 @@ export const CODEX_DROPPED_FIELDS: readonly string[] = [
   "user",
 ];
 
-const QUOTE = 0x22;
 /** Inside a JSON string its closing quote would be escaped, so prose that mentions the word does not match. */
 const SYSTEM = Buffer.from('"system"');
 
@@ -23,8 +22,7 @@ export function applyCodexRules(request: TurnRequest, call: Call): TurnRequest {
 }
 
 function withListedInput(request: TurnRequest): TurnRequest {
-  if (request.rawPieces("input")[0]?.[0] === QUOTE)
-    return request.withRaw("input", () => [request.rawInput() as Buffer]);
+  if (request.hasTextInput) return request.withRaw("input", () => [request.rawInput() as Buffer]);
   const parts = request.inputParts();
   if (!parts.some((part) => part.includes(SYSTEM))) return request;
   const items = parts

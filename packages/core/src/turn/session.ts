@@ -36,6 +36,7 @@ function shortened(name: string): string {
 /** The instructions and the input through the first user message, which later turns repeat. */
 function hashOpening(request: TurnRequest): string {
   let sum = crc32(request.raw("instructions") ?? "");
+  if (request.hasTextInput) return `#${crc32(request.raw("input") as Buffer, sum)}`;
   for (const bytes of elementsOf(request.rawInput())) {
     const item = innerObject(bytes);
     sum = crc32(item?.raw("content") ?? bytes, sum);

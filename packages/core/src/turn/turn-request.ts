@@ -75,6 +75,11 @@ export class TurnRequest extends JsonObject {
     return list ? JSON.parse(String(list)) : [];
   }
 
+  /** Whether the input is a plain string. Reading that as items copies it, so a search should ask this first. */
+  get hasTextInput(): boolean {
+    return this.rawPieces("input")[0]?.[0] === QUOTE;
+  }
+
   /** The input as the JSON text of a list. */
   rawInput(): Buffer | undefined {
     const raw = this.raw("input");
@@ -87,8 +92,7 @@ export class TurnRequest extends JsonObject {
    * `rawInput` joins a conversation that was rebuilt from history.
    */
   inputParts(): Buffer[] {
-    const pieces = this.rawPieces("input");
-    return pieces[0]?.[0] === QUOTE ? [contentOf(this.rawInput())] : partsOf(pieces);
+    return this.hasTextInput ? [contentOf(this.rawInput())] : partsOf(this.rawPieces("input"));
   }
 
   /**

@@ -31,7 +31,9 @@ export function mayReferToItems({ request, client }: Turn, history: History): bo
   if (request.get("store") === false && !history.clientsWithItems.get(client.id)) return false;
   const hasIdAlone = (part: Buffer): boolean =>
     part.length <= MAX_SHORT_INPUT_BYTES && ID_ALONE.test(part.toString("latin1"));
-  return request.inputParts().some((part) => part.includes(ITEM_REFERENCE) || hasIdAlone(part));
+  return (
+    !request.hasTextInput && request.inputParts().some((part) => part.includes(ITEM_REFERENCE) || hasIdAlone(part))
+  );
 }
 
 /**
