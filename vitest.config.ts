@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -5,6 +6,8 @@ export default defineConfig({
   ssr: { resolve: { conditions: ["turnpike-source", "node"] } },
   test: {
     include: ["{packages,apps}/*/src/**/*.test.ts", "{test,examples,bench}/**/*.test.ts"],
+    // Many tests wait on sockets and timers, so one worker a core would leave the cores idle.
+    maxWorkers: availableParallelism() + 1,
     // Only a test that hangs meets these, however slow the machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -16,7 +16,7 @@ jobs:
       image: node:20-bookworm
       # So that the real clients can be run in a network namespace with loopback alone.
       options: --cap-add SYS_ADMIN --cap-add NET_ADMIN
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
@@ -51,6 +51,7 @@ jobs:
           cache: npm
       - run: npm ci --no-audit --no-fund
       - run: npm test
+      - run: npm run test:slow
 
   image:
     runs-on: ubuntu-latest
