@@ -52,6 +52,7 @@ export class Gateway {
     const account = accounts[index % accounts.length] as SimAccount;
     if (kind === "toggleAccount") account.disabled = !account.disabled;
     if (kind === "removeAccount") account.removed = !account.removed;
+    if (kind === "toggleAccount" || kind === "removeAccount") this.starvation.forget(account);
     if (kind === "rotateKey") account.key++;
     if (kind === "killSockets") this.#transports.killIdleSockets();
     else this.handler = this.#load();

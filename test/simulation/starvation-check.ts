@@ -34,6 +34,13 @@ export class StarvationCheck {
     if (turn) this.#overtakers.delete(turn.session.client);
   }
 
+  /** An account that leaves the pool and comes back has a new line, so who had it before does not count. */
+  forget(account: SimAccount): void {
+    for (const overtakers of this.#overtakers.values()) {
+      for (const how of overtakers) if (how.endsWith(` got ${account.id}`)) overtakers.delete(how);
+    }
+  }
+
   /** Call it when all that an instant's step set off has run. */
   checkNoSlotIsIdle(): void {
     for (const turn of this.waiting.values()) {

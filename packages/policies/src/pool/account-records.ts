@@ -175,7 +175,7 @@ export class AccountRecords {
     const isBehind = (line: string): boolean => !isFirstInLine && this.lines.isAnyWaiting(id, line);
     const isPaced = load.isAtReducedConcurrency(scope) && (isFirstInLine || hasMet("rate_limited", turn));
     if (isPaced || isBehind(rateLimitLine(scope))) return "rate_limited";
-    return isFull || isBehind(SLOT_LINE) ? "full" : undefined;
+    return isFull || this.lines.isRejoining || isBehind(SLOT_LINE) ? "full" : undefined;
   }
 
   #localOf(accountId: string): { readonly load: AccountLoad; readonly outcomes: AccountOutcomes } {

@@ -46,3 +46,18 @@ it("never serves a client twice while another waits, and leaves no slot idle", (
     ),
     { seed: 1, numRuns: 30 },
   ));
+
+it("shares the slots of an account that a reload adds among the clients that wait", () =>
+  withVirtualTime(async (time) => {
+    const accounts = [fakeAccount("a", { maxConcurrent: 1 }), fakeAccount("b", { maxConcurrent: 3 })];
+    const pool = new AccountPool({ accounts: accounts.slice(0, 1) });
+    const upstream = fakeUpstream(() => []);
+    const handler = selectAccount(pool)(upstream.handler);
+    for (const id of ["heavy", "heavy", "heavy", "heavy", "one", "two"])
+      watch(handler(turnFor({}, { client: { id } })));
+    await time.advance(0);
+
+    pool.configure({ accounts });
+    await time.advance(0);
+    expect(upstream.turns.map(({ client }) => client.id)).toEqual(["heavy", "heavy", "one", "two"]);
+  }));

@@ -72,14 +72,10 @@ class Selection implements Waiter, Asker {
 
   start(): void {
     this.#subscriber.add(() => this.#stopWaiting());
-    this.#advance(false);
+    this.lookAgain(false);
   }
 
-  lookAgain(): void {
-    this.#advance(true);
-  }
-
-  #advance(isFirstInLine: boolean): void {
+  lookAgain(isFirstInLine: boolean): void {
     try {
       this.isFirstInLine = isFirstInLine;
       const step = this.#decide();
@@ -88,7 +84,7 @@ class Selection implements Waiter, Asker {
       if (step.do === "stop") throw step.failure;
       if (step.do === "send") this.#send(step.account);
       else if (step.do === "wait") this.#wait(step);
-      else this.#advanceIn(step.ms);
+      else this.#lookAgainIn(step.ms);
     } catch (error) {
       this.#stopWaiting();
       if (this.turn.failover) this.turn.failover.hasGivenUp = true;
@@ -162,12 +158,12 @@ class Selection implements Waiter, Asker {
       this,
       accounts.map((account) => waitOn(account, this.scope)),
     );
-    this.#advanceIn(Math.ceil(atMostMs));
+    this.#lookAgainIn(Math.ceil(atMostMs));
   }
 
-  #advanceIn(ms: number): void {
+  #lookAgainIn(ms: number): void {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#advance(false), ms);
+    this.#timer = setTimeout(() => this.lookAgain(false), ms);
   }
 
   #stopWaiting(): void {

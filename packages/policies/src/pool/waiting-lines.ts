@@ -6,8 +6,8 @@ const LOOK_AGAIN_MS = 1000;
 /** A turn that waits for an account. */
 export interface Waiter {
   readonly clientId: string;
-  /** It is first in a line. It must either join its lines again or leave them. */
-  lookAgain(): void;
+  /** It must either join its lines again or leave them. */
+  lookAgain(isFirstInLine: boolean): void;
 }
 
 /** One thing that a turn waits for. */
@@ -31,6 +31,8 @@ interface Line {
  * rate limits. Only the first of a line is woken. If it still has to wait, so do all behind it.
  */
 export class WaitingLines {
+  /** From a change of the pool until every waiter is in its new lines, no slot is to be given out. */
+  isRejoining = false;
   readonly #byAccount = new Map<string, Map<string, Line>>();
   readonly #joined = new Map<Waiter, ReadonlySet<Line>>();
 
@@ -56,13 +58,14 @@ export class WaitingLines {
     if (lines?.size) queueMicrotask(() => [...lines.values()].forEach(advance));
   }
 
-  /** The pool itself has changed, so any turn may have somewhere else to go. */
+  /** The pool itself has changed, so any turn may have somewhere else to go. A new account is shared out in turns too. */
   wakeAll(): void {
     if (this.#joined.size === 0) return;
-    for (const accountId of this.#byAccount.keys()) this.wake(accountId);
-    // A turn that only one account can serve may be first in line, ahead of others that could now leave.
+    this.isRejoining = true;
     queueMicrotask(() => {
-      for (const waiter of [...this.#joined.keys()]) if (this.#joined.has(waiter)) waiter.lookAgain();
+      for (const waiter of [...this.#joined.keys()]) if (this.#joined.has(waiter)) waiter.lookAgain(false);
+      this.isRejoining = false;
+      for (const accountId of this.#byAccount.keys()) this.wake(accountId);
     });
   }
 
@@ -89,7 +92,7 @@ export class WaitingLines {
 
 function advance({ queue }: Line): void {
   for (let first = queue.peek(); first; first = queue.peek()) {
-    first.lookAgain();
+    first.lookAgain(true);
     if (queue.peek() === first) return;
   }
 }
