@@ -84,7 +84,7 @@ describe("keys", () => {
     await page.getByLabel("Client", { exact: true }).fill("laptop");
     await page.getByLabel("Tokens a day").fill("lots");
     await button(page, "Create key").tap();
-    await shows(page.getByRole("alert")).toContain("tokensPerDay");
+    await shows(page.getByRole("alert")).toContain('"Tokens a day" must be a whole number');
     await page.getByLabel("Tokens a day").fill("4k");
     await button(page, "Create key").tap();
     await shows(section(page, "New key")).toContain("shown only this once");
