@@ -7,6 +7,7 @@ import { ROOT, run } from "./run.js";
 const CLIENTS = join(ROOT, "system/clients");
 const SEAM_TESTS = [
   "packages/transport-ws/src/ws-seam.test.ts",
+  "packages/transport-ws/src/short-frames.test.ts",
   "packages/endpoints/src/socket/client-socket.test.ts",
   "packages/endpoints/src/body",
 ];

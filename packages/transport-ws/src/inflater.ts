@@ -13,6 +13,8 @@ interface SyncStream extends InflateRaw {
 
 export interface InflaterOptions {
   readonly windowBits: number;
+  /** Whether a message may refer to those before it. */
+  readonly takesContextOver: boolean;
   readonly maxMessageBytes: number;
 }
 
@@ -22,6 +24,8 @@ const FLUSH_MARK = Buffer.from([0x00, 0x00, 0xff, 0xff]);
 const SLAB_BYTES = 64 * 1024;
 /** After this much output, other sockets get a turn. */
 const SLICE_BYTES = 2 * 1024 * 1024;
+/** Deflate cannot shrink anything by more than this. */
+const MAX_RATIO = 1032;
 
 /** All sockets inflate into one slab, so an event is a view and no socket owns a buffer. A full slab is never reused. */
 let slab = Buffer.alloc(0);
@@ -46,12 +50,17 @@ export class Inflater {
   /** Inflates one frame. It calls back at once, except now and then in a large amount of output. */
   inflate(frame: Buffer, isLast: boolean, done: Done): void {
     this.#isMidMessage = true;
-    this.#run(frame, isLast, isLast, [], done);
+    this.#run(isLast ? Buffer.concat([frame, FLUSH_MARK]) : frame, isLast, [], done);
   }
 
-  /** Frees zlib's state until the next message, which must then refer to none before it. */
-  forget(): void {
-    if (this.#isMidMessage) return;
+  /** Whether `inflate` is sure to call back at once for this frame, whatever it holds. */
+  canInflateAtOnce(frame: Buffer): boolean {
+    return this.#bytesSinceYield + (frame.length + FLUSH_MARK.length) * MAX_RATIO < SLICE_BYTES;
+  }
+
+  /** Frees zlib's state until the next message, unless that could need it. */
+  shrink(): void {
+    if (this.#isMidMessage || this.#options.takesContextOver) return;
     this.#stream?.close();
     this.#stream = undefined;
   }
@@ -61,7 +70,7 @@ export class Inflater {
     this.#stream?.close();
   }
 
-  #run(input: Buffer, isLast: boolean, lacksMark: boolean, pieces: Buffer[], done: Done): void {
+  #run(input: Buffer, isLast: boolean, pieces: Buffer[], done: Done): void {
     if (this.#isClosed) return;
     this.#stream ??= openStream(this.#options.windowBits);
     const stream = this.#stream;
@@ -77,9 +86,6 @@ export class Inflater {
       } else if (unread > 0 && unread === input.length && this.#messageBytes === 0) {
         // zlib takes nothing more once the sender has ended its stream, which RFC 7692 lets any message do.
         stream.reset();
-      } else if (lacksMark) {
-        input = FLUSH_MARK;
-        lacksMark = false;
       } else {
         this.#isMidMessage = !isLast;
         if (isLast) this.#messageBytes = 0;
@@ -88,7 +94,7 @@ export class Inflater {
       }
     }
     this.#bytesSinceYield = 0;
-    setImmediate(() => this.#run(input, isLast, lacksMark, pieces, done));
+    setImmediate(() => this.#run(input, isLast, pieces, done));
   }
 
   /** Inflates until the input is used up or the slab is full, and returns how much input is left. */

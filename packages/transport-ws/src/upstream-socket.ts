@@ -11,10 +11,12 @@ import {
 import { WebSocket } from "ws";
 import { Heartbeat } from "./heartbeat.js";
 import { ignoreWriteErrors } from "./ignore-write-errors.js";
+import type { Inflater } from "./inflater.js";
 import { LateAnswers } from "./late-answers.js";
+import { type MessageListener, ShortFrames } from "./short-frames.js";
 import { broken, illegalFrame } from "./socket-failures.js";
 import { Uploader } from "./uploader.js";
-import { replaceCompression } from "./ws-seam.js";
+import { readShortFramesFirst, replaceCompression } from "./ws-seam.js";
 
 /** The close code that stands for a connection lost without a close frame. */
 export const RESET = 1006;
@@ -39,7 +41,7 @@ export interface SocketListener {
 }
 
 /** One open upstream WebSocket, as events in and messages out. It tells one listener at a time. */
-export class UpstreamSocket {
+export class UpstreamSocket implements MessageListener {
   readonly terms: SocketTerms;
   readonly deflates: boolean;
   /** As the upstream advertised it. */
@@ -53,7 +55,7 @@ export class UpstreamSocket {
   readonly #tcp: Socket;
   readonly #heartbeat: Heartbeat;
   readonly #uploader: Uploader;
-  readonly #shrink: (() => void) | undefined;
+  readonly #inflater: Inflater | undefined;
   readonly #openedAt = performance.now();
   #listener: SocketListener | undefined;
 
@@ -67,15 +69,18 @@ export class UpstreamSocket {
     this.maxRequestBytes = advertised > 0 ? advertised : Number.POSITIVE_INFINITY;
     const included = headers["x-reasoning-included"];
     this.lastingHeaders = included === undefined ? undefined : { "x-reasoning-included": included };
-    this.#shrink = this.deflates ? replaceCompression(ws, terms.maxEventBytes) : undefined;
+    this.#inflater = this.deflates ? replaceCompression(ws, terms.maxEventBytes) : undefined;
+    readShortFramesFirst(ws, new ShortFrames(this, this.#inflater, terms.maxEventBytes));
 
     this.#heartbeat = new Heartbeat(tcp, terms.pingMs, {
       ping: () => ws.ping(),
       giveUp: () => this.fail(broken("did not answer a ping")),
     });
     this.#uploader = new Uploader(ws, () => this.#heartbeat.forgetPing());
-    ws.on("message", (bytes, isBinary) => this.#read(bytes as Buffer, isBinary));
-    ws.on("error", (error) => this.fail(illegalFrame(error, terms.maxEventBytes)));
+    ws.on("message", (bytes, isBinary) =>
+      isBinary ? this.onError(new Error("a binary frame")) : this.onMessage(bytes as Buffer),
+    );
+    ws.on("error", (error) => this.onError(error));
     ws.on("close", (code) => this.fail(broken(code === RESET ? "was reset" : `was closed with code ${code}`), code));
   }
 
@@ -109,7 +114,7 @@ export class UpstreamSocket {
   rest(listener: SocketListener): void {
     this.#listener = listener;
     this.#tcp.unref();
-    this.#shrink?.();
+    this.#inflater?.shrink();
   }
 
   send(body: UpstreamBody, onSent?: () => void): void {
@@ -149,9 +154,12 @@ export class UpstreamSocket {
     this.#ws.terminate();
   }
 
-  #read(bytes: Buffer, isBinary: boolean): void {
+  onError(error: Error): void {
+    this.fail(illegalFrame(error, this.terms.maxEventBytes));
+  }
+
+  onMessage(bytes: Buffer): void {
     try {
-      if (isBinary) throw illegalFrame(new Error("a binary frame"), this.terms.maxEventBytes);
       const event = readUpstreamEvent(bytes);
       if (event && this.lateAnswers.take(event)) this.#listener?.onLateAnswer?.();
       else if (event) this.deliver(event);

@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Socket } from "node:net";
+import { Writable } from "node:stream";
 import { classifyNetworkError, type Handler, type RoutedTurn, TurnEvent, upstreamBody } from "@turnpike/core";
 import { map, Observable, timer } from "rxjs";
 import { WebSocket } from "ws";
@@ -63,6 +64,7 @@ export class Network {
 class SimulatedWebSocket extends EventEmitter {
   readonly OPEN = WebSocket.OPEN;
   readonly extensions = "";
+  readonly _receiver = new Writable();
   readyState: number = WebSocket.OPEN;
   isPaused = false;
   bytesRead = 0;

@@ -32,20 +32,21 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
     new Observable((subscriber) => {
       // A stored response that is streamed again may be in the middle of a long silence.
       let stage: Stage = turn.call.kind === "retrieve" ? "stream" : "upload";
-      let heardAt = performance.now();
+      // A field is updated in place, where a variable would allocate a number for each event.
+      const heard = { at: performance.now() };
       let dueAt = 0;
       let timer: NodeJS.Timeout | undefined;
       // Only `selectAccount` sets `canMove`. In a chain without it, the first-event timeout always applies.
       const { canMove = () => true } = turn as Partial<RoutedTurn>;
       const wakeIn = (delayMs: number): void => {
         clearTimeout(timer);
-        // The timer never sleeps past either limit, so an event need only set `heardAt`, and not reset the timer.
+        // The timer never sleeps past either limit, so an event need only set `heard.at`, and not reset the timer.
         const ms = Math.min(delayMs, firstEventMs, idleMs);
         dueAt = performance.now() + ms;
         if (turn.call.streams) timer = setTimeout(check, ms);
       };
       const check = (): void => {
-        const silentMs = turn.flow.paused ? 0 : performance.now() - heardAt;
+        const silentMs = turn.flow.paused ? 0 : performance.now() - heard.at;
         const isFirstEvent = stage === "first event";
         const limitMs = isFirstEvent && (silentMs < firstEventMs || canMove()) ? firstEventMs : idleMs;
         if (silentMs < limitMs) wakeIn(Math.ceil(limitMs - silentMs));
@@ -56,14 +57,14 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       subscriber.add(() => clearTimeout(timer));
       subscriber.add(
         turn.flow.watch(() => {
-          heardAt = performance.now();
+          heard.at = performance.now();
         }),
       );
 
       relay(next, turn, subscriber, {
         next: (event) => {
           if (event.kind !== "out-of-band") stage = "stream";
-          if (stage !== "first event") heardAt = performance.now();
+          if (stage !== "first event") heard.at = performance.now();
           if (event.type !== UPLOADED) subscriber.next(event);
           else if (stage === "upload") stage = "first event";
         },
