@@ -1,13 +1,7 @@
 import type { RenderedFailure } from "@turnpike/core";
-import type {
-  ChatCompletion,
-  ChatCompletionMessage,
-  ChatCompletionMessageToolCall,
-} from "openai/resources/chat/completions";
+import type { ChatCompletion, ChatCompletionMessageToolCall } from "openai/resources/chat/completions";
 import type { CompletionUsage } from "openai/resources/completions";
-import type { ResponseOutputText } from "openai/resources/responses/responses";
 import type { Ending, TextKind, ToolCall, Usage } from "../reply/answer.js";
-import { moved } from "../reply/item-writer.js";
 
 /** What the request says about its reply. */
 export interface ChatReply {
@@ -36,41 +30,8 @@ const FINISH_REASONS: Readonly<Record<Ending["reason"], FinishReason>> = {
   limit: "length",
   filtered: "content_filter",
 };
-const PARAGRAPH_BREAK = Buffer.from('"\\n\\n"');
 /** Clients compact on these words, and not on the code alone. */
 const OVERFLOW_WORDING = /exceeds the context window|maximum context length/;
-
-/** A completion has one text of each kind, so a response's items are joined as paragraphs. */
-export class Paragraphs {
-  readonly annotations: ChatCompletionMessage.Annotation[] = [];
-  readonly #states: Record<TextKind, "empty" | "open" | "ended"> = {
-    text: "empty",
-    refusal: "empty",
-    thinking: "empty",
-  };
-  #textLength = 0;
-
-  /** The JSON string that has to go before more text of this kind, if any does. */
-  breakBefore(kind: TextKind): Buffer | undefined {
-    const state = this.#states[kind];
-    if (state === "open") return undefined;
-    this.#states[kind] = "open";
-    return state === "ended" ? PARAGRAPH_BREAK : undefined;
-  }
-
-  endMessage(text: string, citations: readonly ResponseOutputText.URLCitation[]): void {
-    for (const citation of citations) {
-      const { start_index, end_index, title, url } = moved(citation, this.#textLength);
-      this.annotations.push({ type: "url_citation", url_citation: { start_index, end_index, title, url } });
-    }
-    if (text) this.#textLength += text.length + "\n\n".length;
-    this.end("text");
-  }
-
-  end(kind: TextKind): void {
-    if (this.#states[kind] === "open") this.#states[kind] = "ended";
-  }
-}
 
 export function toolCallOf({ id, name, isCustom, input }: ToolCall): ChatCompletionMessageToolCall {
   return isCustom

@@ -1,41 +1,17 @@
-import type { RenderedFailure, ReplyOutput } from "@turnpike/core";
-import type { ResponseOutputText } from "openai/resources/responses/responses";
+import type { RenderedFailure } from "@turnpike/core";
 import { JsonWriter } from "../json-writer.js";
-import type { AnswerWriter, Ending, TextKind, ToolCall } from "../reply/answer.js";
+import type { Ending, TextKind, ToolCall } from "../reply/answer.js";
 import { joinJsonStrings } from "../reply/json-strings.js";
-import { type ChatReply, chatUsage, finishReason, Paragraphs, toolCallOf, unixSeconds } from "./completion-parts.js";
+import { ChatWriter } from "./chat-writer.js";
+import { chatUsage, finishReason, toolCallOf, unixSeconds } from "./completion-parts.js";
 
 /** Gathers a completion, and sends it whole. */
-export class CompletionWriter implements AnswerWriter {
-  readonly #output: ReplyOutput;
-  readonly #reply: ChatReply;
-  readonly #paragraphs = new Paragraphs();
+export class CompletionWriter extends ChatWriter {
   readonly #texts: Record<TextKind, Buffer[]> = { text: [], refusal: [], thinking: [] };
   readonly #calls: ToolCall[] = [];
-  #model: string;
 
-  constructor(output: ReplyOutput, reply: ChatReply) {
-    this.#output = output;
-    this.#reply = reply;
-    this.#model = reply.model;
-  }
-
-  model(name: string): void {
-    this.#model = name;
-  }
-
-  add(kind: TextKind, json: Buffer): void {
-    const paragraphBreak = this.#paragraphs.breakBefore(kind);
-    if (paragraphBreak) this.#texts[kind].push(paragraphBreak);
+  protected writeText(kind: TextKind, json: Buffer): void {
     this.#texts[kind].push(json);
-  }
-
-  endMessage(text: string, citations: readonly ResponseOutputText.URLCitation[]): void {
-    this.#paragraphs.endMessage(text, citations);
-  }
-
-  endReasoning(): void {
-    this.#paragraphs.end("thinking");
   }
 
   call(call: ToolCall): void {
@@ -43,7 +19,7 @@ export class CompletionWriter implements AnswerWriter {
   }
 
   end(ending: Ending): void {
-    const { annotations } = this.#paragraphs;
+    const { annotations } = this;
     const message = {
       role: "assistant",
       content: this.#joined("text") ?? null,
@@ -53,18 +29,18 @@ export class CompletionWriter implements AnswerWriter {
       ...this.#callFields(),
     };
     const completion = {
-      id: this.#reply.id,
+      id: this.reply.id,
       object: "chat.completion",
       created: unixSeconds(),
-      model: this.#model,
-      choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason(ending, this.#reply) }],
+      model: this.modelName,
+      choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason(ending, this.reply) }],
       usage: chatUsage(ending.usage),
     };
-    this.#output.json(JsonWriter.bytesOf(completion));
+    this.output.json(JsonWriter.bytesOf(completion));
   }
 
   fail(failure: RenderedFailure): void {
-    this.#output.refuse(failure);
+    this.output.refuse(failure);
   }
 
   #joined(kind: TextKind): Buffer | undefined {
@@ -74,7 +50,7 @@ export class CompletionWriter implements AnswerWriter {
   #callFields(): object {
     const [first] = this.#calls;
     if (!first) return {};
-    if (this.#reply.usesFunctions) return { function_call: { name: first.name, arguments: first.input } };
+    if (this.reply.usesFunctions) return { function_call: { name: first.name, arguments: first.input } };
     return { tool_calls: this.#calls.map(toolCallOf) };
   }
 }
