@@ -111,3 +111,4 @@ export {
   type TurnObserver,
   type TurnSummary,
 } from "./turn/turn-summary.js";
+export { addTo, NO_SUMS, SUM_NAMES, type Sums } from "./usage-sums.js";

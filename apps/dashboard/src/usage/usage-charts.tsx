@@ -1,11 +1,11 @@
 import type { UsageTotal } from "@turnpike/core";
+import { addUp, NO_SUMS } from "@turnpike/core/usage-sums";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Usage } from "../../api.js";
 import { Chart } from "../charts/chart.js";
 import type { ChartSpec, Steps } from "../charts/plot-options.js";
 import { compact, DAY_MS, money, utcDay } from "../format.js";
-import { addUp, NO_USAGE } from "./sums.js";
 
 const CHARTS: readonly ChartSpec<UsageTotal>[] = [
   {
@@ -42,7 +42,7 @@ function everyDay(days: Usage["totals"]): Steps<UsageTotal> {
   const byDay = new Map(days.map((total) => [total.day, total]));
   const points = [];
   for (let at = Date.parse(days[0]?.day ?? ""); at <= Date.parse(days.at(-1)?.day ?? ""); at += DAY_MS) {
-    points.push({ ...(byDay.get(utcDay(at)) ?? NO_USAGE), at });
+    points.push({ ...(byDay.get(utcDay(at)) ?? NO_SUMS), at });
   }
   return { stepMs: DAY_MS, points, total: addUp(days) };
 }

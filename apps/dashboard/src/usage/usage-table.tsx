@@ -1,11 +1,11 @@
 import type { UsageDimension, UsageTotal } from "@turnpike/core";
+import { addUp, type Sums } from "@turnpike/core/usage-sums";
 import type { VNode } from "preact";
 import { money, whole } from "../format.js";
 import { Badge } from "../parts/badge.js";
 import { firstRow, PAGE_ROWS, Pager } from "../parts/pager.js";
 import { type Column, type Sorting, Table } from "../parts/table.js";
 import { chosen, type Route } from "../route.js";
-import { addUp, type Sum } from "./sums.js";
 
 const SUMS = {
   totalTokens: "Tokens",
@@ -15,7 +15,7 @@ const SUMS = {
   turns: "Turns",
   failedTurns: "Failed",
   cost: "Cost",
-} satisfies Partial<Record<Sum, string>>;
+} satisfies Partial<Record<keyof Sums, string>>;
 
 interface Props {
   readonly route: Route;
@@ -55,7 +55,7 @@ export function UsageTable({ route, totals, by, heading }: Props): VNode {
   );
 }
 
-function Figure({ row, sum }: { row: UsageTotal; sum: Sum }): VNode {
+function Figure({ row, sum }: { row: UsageTotal; sum: keyof Sums }): VNode {
   const { estimatedTurns, unpricedTurns, cost } = row;
   return (
     <>

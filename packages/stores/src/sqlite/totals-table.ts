@@ -1,7 +1,7 @@
 import { setImmediate as nextTick } from "node:timers/promises";
-import type { UsageQuery, UsageTotal } from "@turnpike/core";
+import { SUM_NAMES, type UsageQuery, type UsageTotal } from "@turnpike/core";
 import { Backlog } from "../backlog.js";
-import { coversDay, type DailyTotal, Grouping, keyOf, SUM_NAMES } from "../usage/sums.js";
+import { coversDay, type DailyTotal, Grouping, keyOf } from "../usage/sums.js";
 import type { Disk } from "./disk.js";
 
 const PAGE_SIZE = 500;

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { TurnSummary } from "@turnpike/core";
+import { NO_SUMS, type TurnSummary } from "@turnpike/core";
 import { DAY_MS } from "../replication/entry.js";
-import { countTurn, type DailyTotal, NO_SUMS } from "./sums.js";
+import { countTurn, type DailyTotal } from "./sums.js";
 
 const MAX_GROUPS = 20_000;
 /** Totals are kept for good, and a refused turn costs its client nothing, whatever model name it makes up. */

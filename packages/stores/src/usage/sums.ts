@@ -1,25 +1,18 @@
-import { isUnpriced, type TurnSummary, type UsageDimension, type UsageQuery, type UsageTotal } from "@turnpike/core";
-
-export type Sums = { -readonly [Name in Exclude<keyof UsageTotal, UsageDimension>]: number };
+import {
+  addTo,
+  isUnpriced,
+  NO_SUMS,
+  type Sums,
+  type TurnSummary,
+  type UsageDimension,
+  type UsageQuery,
+  type UsageTotal,
+} from "@turnpike/core";
 
 /** What one process counted for one day, client, team, account and model. It only grows, so more turns means newer. */
 export interface DailyTotal extends Sums, Readonly<Record<Exclude<UsageDimension, "month">, string>> {
   readonly origin: string;
 }
-
-export const NO_SUMS: Readonly<Sums> = {
-  turns: 0,
-  failedTurns: 0,
-  estimatedTurns: 0,
-  unpricedTurns: 0,
-  inputTokens: 0,
-  cachedTokens: 0,
-  outputTokens: 0,
-  reasoningTokens: 0,
-  totalTokens: 0,
-  cost: 0,
-};
-export const SUM_NAMES = Object.keys(NO_SUMS) as (keyof Sums)[];
 
 export function countTurn(sums: Sums, turn: TurnSummary): void {
   const { outcome, estimated, cost, tokens } = turn;
@@ -67,7 +60,7 @@ export class Grouping {
       group = { ...Object.fromEntries(by.map((dimension, index) => [dimension, values[index]])), ...NO_SUMS };
       this.#groups.set(key, group);
     }
-    for (const name of SUM_NAMES) group[name] += total[name];
+    addTo(group, total);
   }
 
   /** Sorted by the dimensions, in the order in which they were asked for. */
