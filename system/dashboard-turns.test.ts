@@ -116,11 +116,11 @@ describe("a turn's timeline", () => {
     );
   });
 
-  it("follows a turn from the queue to its end", async () => {
-    const { origin, connect, a } = await startGateway({
-      accounts: [{ id: "a", maxConcurrent: 1 }],
-      timeouts: { queue: "5m" },
-    });
+  it.each([
+    ["Waiting for an account", { accounts: [{ id: "a", maxConcurrent: 1 }] }],
+    ["Waiting under the key's or team's limits", { clients: [{ id: "ci", key: "key-of-ci", maxConcurrent: 1 }] }],
+  ])("follows a turn to its end from the step: %s", async (step, limit) => {
+    const { origin, connect, a } = await startGateway({ ...limit, timeouts: { queue: "5m" } });
     const gate = createGate();
     a.once(faults.hold(gate));
     (await connect()).start(HI);
@@ -129,28 +129,10 @@ describe("a turn's timeline", () => {
 
     const page = await open(origin, { view: "turns" });
     await page.getByRole("row", { name: "queued" }).getByRole("link").click();
-    await shows(section(page, "Turn")).toMatch(/waiting.*No output yet.*Waiting for an account/s);
+    await shows(section(page, "Turn")).toMatch(new RegExp(`waiting.*No output yet.*${step}`, "s"));
     gate.release();
-    await shows(section(page, "Turn")).toMatch(/It completed.*Waiting for an account.*streaming/s);
-  });
-
-  it("tells a wait under the key's own limit from a wait for an account", async () => {
-    const { origin, connect, a } = await startGateway({
-      clients: [{ id: "ci", key: "key-of-ci", maxConcurrent: 1 }],
-      timeouts: { queue: "5m" },
-    });
-    const gate = createGate();
-    a.once(faults.hold(gate));
-    (await connect()).start(HI);
-    await gate.reached;
-    (await connect()).start({ ...HI, model: "queued" });
-
-    const page = await open(origin, { view: "turns" });
-    await page.getByRole("row", { name: "queued" }).getByRole("link").click();
-    await shows(section(page, "Turn")).toMatch(/No output yet.*Waiting under the key's or team's limits/s);
-    gate.release();
-    await shows(section(page, "Turn")).toMatch(/It completed.*Waiting under the key's or team's limits.*streaming/s);
-    expect(await section(page, "Turn").innerText()).not.toContain("for an account");
+    await shows(section(page, "Turn")).toMatch(new RegExp(`It completed.*${step}.*streaming`, "s"));
+    expect((await section(page, "Turn").innerText()).match(/Waiting (for an account|under)/g)).toHaveLength(1);
   });
 
   it("explains a cancelled turn, an incomplete one and one that broke, none in green", async () => {

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 /** What the page shows, as `#view/id?parameters`. It is all in the fragment, so it needs nothing of a reverse proxy. */
 export interface Route {
@@ -16,7 +16,8 @@ function readRoute(): Route {
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(readRoute);
-  useEffect(() => {
+  // A plain effect would start to listen only after the first paint, and miss a change before it.
+  useLayoutEffect(() => {
     const update = (): void => setRoute(readRoute());
     addEventListener("hashchange", update);
     return () => removeEventListener("hashchange", update);
