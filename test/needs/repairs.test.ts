@@ -1,4 +1,6 @@
+import { fromOperator } from "@turnpike/core";
 import { errors, faults, PAIRS, transcript, userMessage } from "@turnpike/testkit";
+import { retry } from "rxjs";
 import { describe, expect, it } from "vitest";
 import { startGateway } from "../support/index.js";
 import { accountsOf, PAIR_TITLE } from "../support/pairs.js";
@@ -21,6 +23,17 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     expect(a.requests.map(({ outcome }) => outcome)).toEqual(["refused", "refused", "completed", "completed"]);
     expect(a.requests[3].body.prompt_cache_key).toBe("kept");
     expect((await summary(1)).attempts[0].droppedFields.toSorted()).toEqual(refuseParameters.toSorted());
+  });
+
+  it.each([
+    ["an account policy", [fromOperator(retry(4))]],
+    ["recovery", []],
+  ])("keeps a refused field out when %s retries the repaired request", async (_name, accountPolicies) => {
+    const accounts = [{ id: "a", mock: { refuseParameters: ["stream_options"] } }];
+    const { a, connect } = await startGateway({ pair, accounts, accountPolicies });
+    a.times(4, faults.error(errors.serverError()), ({ body }) => !("stream_options" in body));
+    expect((await (await connect()).turn({ input: "hi", stream_options: {} })).text).toBe("Hello from a.");
+    expect(a.requests.filter(({ body }) => "stream_options" in body)).toHaveLength(1);
   });
 
   it("never removes a refused field that could change the answer", async () => {

@@ -1,4 +1,13 @@
-import { type Handler, type Policy, REPLY, type Reason, type RoutedTurn, TurnEvent, TurnFailure } from "@turnpike/core";
+import {
+  type Handler,
+  type Policy,
+  REPLY,
+  type Reason,
+  type RoutedTurn,
+  TurnEvent,
+  TurnFailure,
+  type TurnRecord,
+} from "@turnpike/core";
 import { catchError, from, map, mergeMap, type Observable, tap } from "rxjs";
 import { onFailure } from "../or-else.js";
 import { hasCompaction, withoutForeignItems } from "./foreign-items.js";
@@ -10,7 +19,7 @@ interface Repair {
   readonly name: string;
   /** Gives the turn to send again, or the failure to surface where nothing can be done. */
   run(turn: RoutedTurn, failure: TurnFailure): Promise<RoutedTurn | TurnFailure>;
-  /** Called with the refused turn once the repaired one has been answered. */
+  /** Called with the refused turn once the repaired one has been answered, or has failed for another cause. */
   remember?(known: KnownRefusals, turn: RoutedTurn): void;
 }
 
@@ -67,11 +76,18 @@ function repairFor(failure: TurnFailure): Repair | undefined {
  * - A refused field that cannot change the answer is left out, required `instructions` are added, and a client that
  *   did not ask for a stream is served without one.
  *
- * Changes to items and fields that worked are remembered for an hour. Place it inside `selectAccount`, so that a repair
- * costs the account nothing.
+ * Changes to items and fields are kept for the turn's retries, and those that worked are remembered for an hour. Place it
+ * inside `selectAccount`, so that a repair costs the account nothing.
  */
 export function repair(): Policy<RoutedTurn> {
   const known = new KnownRefusals();
+  // A repair that has not been seen to work must not change other clients' turns.
+  const knownToTurn = new WeakMap<TurnRecord, KnownRefusals>();
+  const keepForRetries = ({ remember }: Repair, turn: RoutedTurn): void => {
+    const own = knownToTurn.get(turn.record) ?? new KnownRefusals();
+    knownToTurn.set(turn.record, own);
+    remember?.(own, turn);
+  };
   return (next) => (turn) => {
     const send = (sent: RoutedTurn, tried: readonly string[]): Observable<TurnEvent> =>
       onFailure(sent.call.streams === turn.call.streams ? next : asStream(next), sent, (failure) => {
@@ -87,6 +103,7 @@ export function repair(): Policy<RoutedTurn> {
             if (!record.canSend) throw tooLate(failure);
             return send(result, [...tried, found.name]).pipe(
               catchError((later: TurnFailure) => {
+                if (later.blame !== "client") keepForRetries(found, sent);
                 throw isCausedByRepair(later, sent, result) ? explain(failure, sent) : later;
               }),
             );
@@ -96,7 +113,8 @@ export function repair(): Policy<RoutedTurn> {
           }),
         );
       });
-    return send(known.avoid(turn), []);
+    const adapted = known.avoid(turn);
+    return send(knownToTurn.get(turn.record)?.avoid(adapted) ?? adapted, []);
   };
 }
 
