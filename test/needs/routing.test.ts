@@ -78,6 +78,20 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
     });
   });
 
+  it("serves a file in an input too long to be searched, in any session and through a rate limit", async () => {
+    const { c, mock, ask, gateway } = await start(equal(LOGIN, { id: "b" }, { id: "c", mock: { resources: ["x"] } }));
+    const input = [
+      userMessage("long ".repeat(8000)),
+      { role: "user", content: [{ type: "input_file", file_id: "x" }] },
+    ];
+    for (const prompt_cache_key of "1122") {
+      c.once(BRIEF_LIMIT);
+      expect((await ask({ input, prompt_cache_key })).text).toBe("Hello from c.");
+    }
+    expect(served(mock)).toHaveLength(4);
+    expect(gateway.pool.status().map(({ state }) => state)).toEqual(["ready", "ready", "ready"]);
+  });
+
   it("finds a file on the last of twelve accounts", async () => {
     const ids = [..."defghijklmn"];
     const { ask } = await start([...ids, { id: "a", mock: { resources: ["x"] } }]);
