@@ -42,8 +42,10 @@ export class History {
   readonly responses: ResponseIndex = new ResponseIndex();
   /** @internal By client and item id. An id that two responses share is `ambiguous`. */
   readonly itemOwners: SharedMap<RememberedResponse | "ambiguous"> = memoryMap({ maxEntries: MAX_ENTRIES });
-  /** @internal Those that have been given items which a later request may refer to. */
-  readonly clientsWithItems: SharedMap<true> = memoryMap({ maxEntries: MAX_ENTRIES });
+  /** @internal By item id: the client that was last given an item with that id. */
+  readonly itemClients: SharedMap<string> = memoryMap({ maxEntries: MAX_ENTRIES });
+  /** @internal Whether any client has been given items which a later request may refer to. */
+  hasItems = false;
   readonly #lastResent = memoryMap<RememberedResponse>({ maxEntries: MAX_ENTRIES });
   readonly #deleted: SharedMap<true>;
   readonly #shareNow: HistoryBacking["shareNow"];

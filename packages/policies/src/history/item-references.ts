@@ -1,4 +1,4 @@
-import { arrayOf, elementsIn, innerObject, joinBytes, placeTurn, type Turn } from "@turnpike/core";
+import { arrayOf, elementsIn, innerObject, joinBytes, placeTurn, type Turn, TurnFailure } from "@turnpike/core";
 import type { History } from "./history.js";
 import { type RememberedResponse, within } from "./remembered-response.js";
 import type { TurnMemory } from "./turn-memory.js";
@@ -14,21 +14,19 @@ export function itemIdsOf(output: Buffer): string[] {
   return [...itemsById(output).keys()];
 }
 
-export function indexItems(
-  { itemOwners, clientsWithItems }: History,
-  response: RememberedResponse,
-  itemIds: readonly string[],
-): void {
-  if (itemIds.length > 0) clientsWithItems.set(response.clientId, true);
+export function indexItems(history: History, response: RememberedResponse, itemIds: readonly string[]): void {
+  const { itemOwners, itemClients } = history;
   for (const id of itemIds) {
+    history.hasItems = true;
+    itemClients.set(id, response.clientId);
     const key = within(response.clientId, id);
     itemOwners.set(key, itemOwners.get(key) ? "ambiguous" : response);
   }
 }
 
-/** A quick search, which may say yes wrongly. A client that stores nothing has nothing to refer to, and is spared the search. */
-export function mayReferToItems({ request, client }: Turn, history: History): boolean {
-  if (request.get("store") === false && !history.clientsWithItems.get(client.id)) return false;
+/** A quick search, which may say yes wrongly. Where nothing is stored there is nothing to refer to, and no search. */
+export function mayReferToItems({ request }: Turn, history: History): boolean {
+  if (request.get("store") === false && !history.hasItems) return false;
   const hasIdAlone = (part: Buffer): boolean =>
     part.length <= MAX_SHORT_INPUT_BYTES && ID_ALONE.test(part.toString("latin1"));
   return (
@@ -39,6 +37,7 @@ export function mayReferToItems({ request, client }: Turn, history: History): bo
 /**
  * Replaces each `item_reference` with the item, so that any account can serve the turn. The AI SDK refers to every
  * earlier answer in this way. If an item is no longer known, the turn goes to the account that made it.
+ * An item that is known to be another client's is refused, since the upstream would show it to anyone on its account.
  */
 export async function putItemsIn(turn: Turn, history: History, memory: TurnMemory, maxBytes: number): Promise<Turn> {
   const clientId = turn.client.id;
@@ -59,6 +58,10 @@ export async function putItemsIn(turn: Turn, history: History, memory: TurnMemor
   const missing = ids.filter((id) => !ownerOf(id)?.content);
   if (missing.length > 0) outputs.push(...(await loadOutputs(history, memory, clientId, missing, maxBytes)));
   const items = new Map(outputs.flatMap((output) => [...itemsById(output)]));
+  const isForeign = (id: string): boolean =>
+    (history.itemClients.get(id) ?? clientId) !== clientId && !history.itemOwners.get(within(clientId, id));
+  const foreignId = missing.find((id) => !items.has(id) && isForeign(id));
+  if (foreignId !== undefined) throw itemNotFound(foreignId);
 
   const pieces = arrayOf(input.map((item, index) => items.get(references[index] ?? "") ?? item));
   const bytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
@@ -72,6 +75,12 @@ export async function putItemsIn(turn: Turn, history: History, memory: TurnMemor
   await memory.reserve(bytes);
   const joined = [joinBytes(pieces)];
   return { ...placed, request: turn.request.withRaw("input", () => joined) };
+}
+
+/** In the API's own words for an item that does not exist. */
+function itemNotFound(id: string): TurnFailure {
+  const message = `Item with id '${id}' not found.`;
+  return new TurnFailure({ blame: "client", phase: "admission", status: 404, param: "input", message });
 }
 
 async function loadOutputs(
