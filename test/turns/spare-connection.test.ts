@@ -36,12 +36,12 @@ async function startRelay(port) {
 }
 
 /** Plain HTTP through a proxy, so that the relay can tell a spare by its silence. */
-async function start(pair, options = {}) {
+async function start(pair, { ids = ["a", "b"], ...options } = {}) {
   const mock = await startMock();
   const { connections, port } = await startRelay(mock.port);
   const proxy = await startConnectProxy();
   onTestFinished(() => proxy.close());
-  const accounts = ["a", "b"].map((id) => ({ id, baseUrl: `http://127.0.0.1:${port}/v1`, proxy: proxy.url }));
+  const accounts = ids.map((id) => ({ id, baseUrl: `http://127.0.0.1:${port}/v1`, proxy: proxy.url }));
   const gateway = await startGateway({ pair, mock, accounts, ...options });
   const spares = () => connections.filter(({ bytesUp, isOpen }) => isOpen && bytesUp === 0);
   let sessions = 0;
@@ -93,6 +93,20 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       expect(gateway.pool.status().map(({ state }) => state)).toEqual(["ready", "ready"]);
     }
   });
+
+  it.each([[["a"]], [["a", "b"]]])("loses no turn and cools none of %j when spares go silent", async (ids) => {
+    const timeouts = { connect: "2s", firstEvent: "300ms" };
+    const { ask, occupy, connections, gateway, mock, summary } = await start(pair, { ids, timeouts });
+    const spare = await occupy();
+    spare.onData = () => {};
+    const answer = ask();
+    // What drops one waiting connection drops the one that is opened in its place too.
+    (await waitFor(() => connections[2])).onData = () => {};
+    expect(await answer).toMatchObject({ terminal: { type: "response.completed" } });
+    expect(mock.requests).toHaveLength(2);
+    expect((await summary()).attempts).toMatchObject([{ wasSpare: true }, { transport: pair.upstream }]);
+    expect(gateway.pool.status().map(({ state }) => state)).toEqual(ids.map(() => "ready"));
+  });
 });
 
 describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
@@ -124,6 +138,24 @@ describe.each(SOCKET_PAIRS)(PAIR_TITLE, (pair) => {
       return summaries.some(({ attempts }) => attempts[1]?.wasSpare);
     });
   });
+});
+
+it("waits for a slow model on a spare that has shown itself alive", async () => {
+  const pair = { client: "sse", upstream: "websocket" };
+  const { a, ask, occupy, summary } = await start(pair, { ids: ["a"], timeouts: { firstEvent: "50ms" } });
+  await occupy();
+  a.once(faults.hold(300));
+  expect(await ask()).toMatchObject({ terminal: { type: "response.completed" } });
+  expect((await summary()).attempts).toMatchObject([{ wasSpare: true }]);
+});
+
+it("sends at most once more to a model that is slow to send its HTTP headers", async () => {
+  const pair = { client: "sse", upstream: "sse" };
+  const { a, ask, occupy, summary } = await start(pair, { ids: ["a"], timeouts: { firstEvent: "50ms" } });
+  await occupy();
+  a.always(faults.hold(300));
+  expect(await ask()).toMatchObject({ terminal: { type: "response.completed" } });
+  expect((await summary()).attempts.length).toBeLessThanOrEqual(2);
 });
 
 describe("the spare's life", () => {

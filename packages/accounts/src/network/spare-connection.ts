@@ -27,6 +27,8 @@ export function wasSpare(socket: object): boolean {
 export class SpareConnection {
   readonly #dial: () => Promise<Socket>;
   #spare: Spare | undefined;
+  /** Spares that were handed out and may not have been answered yet, with the bytes that each had read by then. */
+  readonly #unproven = new Map<Socket, number>();
   #runningTurns = 0;
   #usedAt = 0;
   /** Set while the origin is in use. */
@@ -48,11 +50,14 @@ export class SpareConnection {
 
   /** Hands out the spare, if there is one, and starts on the next. */
   take(): Promise<Socket> | undefined {
+    // What dropped one waiting connection may have dropped the next, and the retry must not meet that one.
+    if (this.#hasLostOne()) this.#renew();
     const spare = this.#spare;
     if (!spare || spare.socket?.destroyed) return undefined;
     const { socket, connecting, dialledAt } = spare;
     if (performance.now() - dialledAt > (socket ? MAX_AGE_MS + CHECK_MS : MAX_SHARED_DIAL_MS)) return undefined;
     socket?.off("data", destroy).ref();
+    if (socket) this.#unproven.set(socket, socket.bytesRead);
     this.#open();
     return connecting;
   }
@@ -60,6 +65,7 @@ export class SpareConnection {
   close(): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
+    this.#unproven.clear();
     this.#discard();
   }
 
@@ -71,10 +77,23 @@ export class SpareConnection {
   #check(): void {
     const now = performance.now();
     if (this.#runningTurns === 0 && now - this.#usedAt >= IN_USE_MS) this.close();
-    else if (!this.#spare || now - this.#spare.dialledAt >= MAX_AGE_MS) {
-      this.#discard();
-      this.#open();
+    else if (!this.#spare || now - this.#spare.dialledAt >= MAX_AGE_MS) this.#renew();
+  }
+
+  /** Whether a spare has ended without any answer since this was last asked. */
+  #hasLostOne(): boolean {
+    let hasLostOne = false;
+    for (const [socket, bytesRead] of this.#unproven) {
+      const isAnswered = socket.bytesRead > bytesRead;
+      if (isAnswered || socket.destroyed) this.#unproven.delete(socket);
+      hasLostOne ||= socket.destroyed && !isAnswered;
     }
+    return hasLostOne;
+  }
+
+  #renew(): void {
+    this.#discard();
+    this.#open();
   }
 
   #open(): void {

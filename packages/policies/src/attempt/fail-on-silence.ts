@@ -1,5 +1,6 @@
 import {
   DEFAULT_TIMEOUTS,
+  HEADERS,
   type Policy,
   type RoutedTurn,
   relay,
@@ -24,6 +25,7 @@ export interface SilenceOptions {
 /**
  * The first-event and idle timers of one attempt. Time for which the client has paused the flow does not count.
  * A slow first event is waited for when the turn has nowhere better to go: a local model can take minutes to load.
+ * The exception is a spare connection on which nothing at all has come: it may have been dropped without a word.
  * A call that does not stream has no events to wait for, so only the turn's deadline bounds it.
  */
 export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {}): Policy<T> {
@@ -34,6 +36,7 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       let stage: Stage = turn.call.kind === "retrieve" ? "stream" : "upload";
       // A field is updated in place, where a variable would allocate a number for each event.
       const heard = { at: performance.now() };
+      let hasHeaders = false;
       let dueAt = 0;
       let timer: NodeJS.Timeout | undefined;
       // Only `selectAccount` sets `canMove`. In a chain without it, the first-event timeout always applies.
@@ -48,10 +51,15 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       const check = (): void => {
         const silentMs = turn.flow.paused ? 0 : performance.now() - heard.at;
         const isFirstEvent = stage === "first event";
-        const limitMs = isFirstEvent && (silentMs < firstEventMs || canMove()) ? firstEventMs : idleMs;
+        const suspectsSpare = stage !== "stream" && !hasHeaders && canLeaveSpare(turn);
+        const isShort = suspectsSpare || (isFirstEvent && (silentMs < firstEventMs || canMove()));
+        const limitMs = isShort ? firstEventMs : idleMs;
         if (silentMs < limitMs) wakeIn(Math.ceil(limitMs - silentMs));
         else if (performance.now() - dueAt > STALL_GRACE_MS) wakeIn(STALL_GRACE_MS);
-        else subscriber.error(silence(stage, limitMs, limitMs === idleMs ? "idle" : "firstEvent"));
+        else {
+          const failure = silence(stage, limitMs, limitMs === idleMs ? "idle" : "firstEvent");
+          subscriber.error(suspectsSpare ? failure.with({ blame: "route" }) : failure);
+        }
       };
       wakeIn(idleMs);
       subscriber.add(() => clearTimeout(timer));
@@ -64,12 +72,20 @@ export function failOnSilence<T extends Turn = Turn>(options: SilenceOptions = {
       relay(next, turn, subscriber, {
         next: (event) => {
           if (event.kind !== "out-of-band") stage = "stream";
+          else if (event.type === HEADERS) hasHeaders = true;
           if (stage !== "first event") heard.at = performance.now();
           if (event.type !== UPLOADED) subscriber.next(event);
           else if (stage === "upload") stage = "first event";
         },
       });
     });
+}
+
+/** Only once a turn, since a model that is slow to send its headers looks the same. A socket's upgrade has its own timer. */
+function canLeaveSpare({ record, request }: Turn): boolean {
+  const { wasSpare, transport } = record.attempts.at(-1) ?? {};
+  if (!wasSpare || transport === "websocket" || !record.canSend || request.isBackground) return false;
+  return !record.attempts.some(({ failure }) => failure?.reason === "timeout");
 }
 
 function silence(stage: Stage, limitMs: number, setting: "firstEvent" | "idle"): TurnFailure {
