@@ -42,13 +42,21 @@ export function* crossCheck(config: Config): Problems {
 
 function* checkModels({ models = [] }: Config): Problems {
   yield* repeats(models.map(({ match }, index) => [match, ["models", index, "match"]]));
-  for (const [index, { use, effort, fallback = [] }] of models.entries()) {
+  for (const [index, { match, use, effort, fallback = [] }] of models.entries()) {
     const path = ["models", index];
+    const wider = models.slice(0, index).findIndex((earlier) => isWider(earlier.match, match));
+    if (wider >= 0) yield { path, message: `is never used, since models[${wider}] matches first. Put it before that.` };
     if (!use && !effort && fallback.length === 0)
       yield { path, message: "does nothing. Give use, effort or fallback." };
     if ([use, ...fallback].some((name) => name?.includes("*")))
       yield { path, message: "has a * in use or fallback, which take whole names. Only match takes one." };
   }
+}
+
+/** Whether a pattern fits every name that another fits. A star in the other counts as text, which only a star fits. */
+function isWider(pattern: string, other: string): boolean {
+  const literals = pattern.split("*").map((text) => text.replace(/\W/g, "\\$&"));
+  return pattern !== other && new RegExp(`^${literals.join(".*")}$`).test(other);
 }
 
 /** Whether the team, accounts and prices that a client relies on are there. */

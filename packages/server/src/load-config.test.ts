@@ -85,6 +85,16 @@ describe("a config as people write it", () => {
     expect(await load(ACCOUNTS + text)).toMatchObject(expected);
   });
 
+  it.each([
+    ["a-b-*", "a-*"],
+    ["a-*", "*-b"],
+    ["gpt-5.4*", "gpt-504"],
+    ["(a", "(a)"],
+  ])("takes a model entry for %s before one for %s", async (first, second) => {
+    const models = [first, second].map((match) => ({ match, use: "x" }));
+    expect(await errorOf(`${ACCOUNTS}models: ${JSON.stringify(models)}`)).toBe("");
+  });
+
   it("shares settings through YAML anchors", async () => {
     const { accounts } = await load("accounts:\n  - &a { id: a, kind: openai, apiKey: k }\n  - { <<: *a, id: b }");
     expect(accounts[1]).toMatchObject({ id: "b", apiKey: "k" });
@@ -124,6 +134,8 @@ describe("a bad config", () => {
     ["limits: { maxSockets: 5.000 }", "limits.maxSockets must be a whole number"],
     ["limits: { maxSockets: 5,000 }", 'FILE:5: The config has an entry that is not "key: value".'],
     ["listen: 127.0.0.1:80800", "FILE:5: listen must be an address"],
+    ["models: [{ match: a-*, use: x }, { match: a-b-*, use: y }]", "FILE:5: models[1] is never used, since models[0]"],
+    ["models: [{ match: '*', effort: low }, { match: a, use: y }]", "FILE:5: models[1] is never used, since models[0]"],
     ["    models: gpt", "FILE:5: accounts[0].models must be a list"],
     ["    models: [“gpt”]", "accounts[0].models[0] must be text that is not empty, and not in typographic quotes."],
     ["    baseUrl: http://127.0.0.1:1/v1/responses", "accounts[0].baseUrl must be a URL such as"],
