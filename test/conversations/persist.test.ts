@@ -245,6 +245,10 @@ describe("the history store", () => {
     [{ persist: true }, /history\.key.*is missing/],
     [{ persist: true, key: "short" }, /history\.key.*32 characters/],
     [{ persist: true, key: [HISTORY_KEY, "short"] }, /history\.key\[1\].*32 characters/],
+    [{ persist: true, key: `${HISTORY_KEY},${HISTORY_KEY}` }, /history\.key.*several keys in one text/],
+    [{ persist: true, key: `[${HISTORY_KEY}, ${HISTORY_KEY}]` }, /history\.key.*several keys in one text/],
+    [{ persist: true, key: [`${HISTORY_KEY}\n${HISTORY_KEY}`] }, /history\.key\[0\].*several keys in one text/],
+    [{ persist: true, key: "a passphrase with spaces, and a comma in it" }, /history\.persist.*needs stateDir/],
     [PERSIST, /history\.persist.*needs stateDir/],
   ])("refuses the settings %o", (history, message) => {
     const accounts = [{ id: "a", kind: "openai", apiKey: "unused", baseUrl: "http://127.0.0.1:9/v1" }];
