@@ -95,6 +95,9 @@ describe("keys over the admin API", () => {
       expect((await callKeys(gateway, "POST", "", text)).status).toBe(400);
     expect((await callKeys(gateway, "POST", "", { id: "x".repeat(70_000) })).status).toBe(413);
     expect((await callKeys(gateway, "GET", "?limit=0")).error.field).toBe("limit");
+    expect(await callKeys(gateway, "GET", "?team=research")).toMatchObject({ status: 400, error: { field: "team" } });
+    const { error } = await callKeys(gateway, "POST", "", { id: "two", owner: "Ada" });
+    expect(error.message).toContain("Use one of: id, team, models");
     expect(await callKeys(gateway, "GET")).toEqual(before);
   });
 

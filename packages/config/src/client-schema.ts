@@ -23,6 +23,9 @@ export const ClientSchema = Schema.Struct({
   expiresAt: optional(Instant, "When the key stops working: an ISO date or time, in UTC unless it has an offset."),
 });
 
+/** What a generated key can be given. */
+export const KeySettingsSchema = ClientSchema.mapFields(({ key: _key, keyHash: _keyHash, ...settings }) => settings);
+
 export const CLIENT_KEYS: readonly string[] = Object.keys(ClientSchema.fields);
 
 export const TeamSchema = Schema.Struct({

@@ -1,7 +1,7 @@
 import { totalmem } from "node:os";
 import { type Client, DEFAULT_TIMEOUTS, type Limits, limitsWithin, type Timeouts } from "@turnpike/core";
 import * as Schema from "effect/Schema";
-import { ClientSchema } from "./client-schema.js";
+import { KeySettingsSchema } from "./client-schema.js";
 import { ConfigError, throwIfAny } from "./config-error.js";
 import { type Config, ConfigSchema } from "./config-schema.js";
 import { checkClient, crossCheck } from "./cross-check.js";
@@ -29,9 +29,9 @@ export function parseConfig(input: unknown, baseDir: string): Config {
   };
 }
 
-/** Checks a client that is not in the config as if it were. @throws ConfigError */
+/** Checks a generated key's settings as if its client were in the config. @throws ConfigError */
 export function parseClient(input: object, config: Config): Client {
-  const client = decode(ClientSchema, input);
+  const client = decode(KeySettingsSchema, input);
   throwIfAny([...checkClient(client, config, [])]);
   return client;
 }

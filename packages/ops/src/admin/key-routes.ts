@@ -4,6 +4,7 @@ import { type Context, Hono } from "hono";
 const MAX_BODY_BYTES = 64 * 1024;
 const DEFAULT_PAGE = 100;
 const MAX_PAGE = 1000;
+const LIST_PARAMETERS = ["search", "limit", "offset"];
 
 export interface KeySources {
   /** Under the config that is in effect. */
@@ -30,6 +31,11 @@ export function keyRoutes({ control, usageOf, stores }: KeySources): Hono {
   });
 
   routes.get("/", (context) => {
+    // A script that passes `?team=x` must not take every key for that team's.
+    const unknown = Object.keys(context.req.query()).find((name) => !LIST_PARAMETERS.includes(name));
+    if (unknown !== undefined) {
+      throw new KeyError(400, `${unknown} is not a known parameter. Use: ${LIST_PARAMETERS.join(", ")}.`, unknown);
+    }
     const { keys, total } = control().page({
       search: context.req.query("search") ?? "",
       offset: wholeNumber(context, "offset", 0, Number.MAX_SAFE_INTEGER) ?? 0,
