@@ -165,14 +165,14 @@ describe("a Messages client's errors", () => {
     ]);
   });
 
-  it("say that the base URL has no /v1", async () => {
-    const response = await (await start()).fetch("/v1/v1/messages", {
+  it.each(["/v1/v1/messages", "/v1/messages/batches"])("say at %s what is served, and where", async (path) => {
+    const response = await (await start()).fetch(path, {
       method: "POST",
       headers: { "anthropic-version": "2023-06-01" },
     });
     expect((await response.json()).error).toMatchObject({
       type: "not_found_error",
-      message: expect.stringContaining("without /v1"),
+      message: expect.stringMatching(/count_tokens.*without \/v1/),
     });
   });
 
@@ -184,5 +184,15 @@ describe("a Messages client's errors", () => {
     const response = await post(MESSAGES, { model: "claude-opus-5-6", stream: true });
     expect(response.status).toBe(400);
     expect((await response.json()).error.message).toContain('models: [{ match: "claude-*", use: MODEL }]');
+  });
+});
+
+describe.each(DIALECTS)("a $name client's malformed content", (dialect) => {
+  it.each([
+    [{ page: 1 }, '"messages[0].content" must be a string or a list.'],
+    [[], '"messages" must hold at least one message with content.'],
+  ])("is told what %j should have been", async (content, message) => {
+    const response = await (await start()).post(dialect, { messages: [{ role: "user", content }] });
+    expect([response.status, (await response.json()).error.message]).toEqual([400, message]);
   });
 });

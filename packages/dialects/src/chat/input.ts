@@ -63,7 +63,7 @@ function assistantParts(message: Field): object[] {
   const audio = message.get("audio");
   if (audio) throw audio.unsupported(NO_AUDIO);
   const content = message.get("content");
-  const parts = content?.isString ? outputText(content.tree) : [...(content?.elements() ?? [])].flatMap(assistantPart);
+  const parts = content?.isString ? outputText(content.tree) : [...(content?.parts() ?? [])].flatMap(assistantPart);
   return [...parts, ...refusalPart(message)];
 }
 
@@ -81,7 +81,7 @@ function refusalPart(holder: Field): object[] {
 
 function partsOf(content: Field | undefined): Part[] {
   if (!content) return [];
-  return content.isString ? [textPart(content.tree)] : Array.from(content.elements(), partOf);
+  return content.isString ? [textPart(content.tree)] : Array.from(content.parts(), partOf);
 }
 
 function partOf(part: Field): Part {

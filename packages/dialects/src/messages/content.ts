@@ -10,7 +10,7 @@ export const CONTENT_TYPES = ["text", "image", "document", "search_result", "too
 
 export function systemParts(content: Field | undefined): Part[] {
   if (!content) return [];
-  const texts = content.isString ? [content] : Array.from(content.elements(), systemText);
+  const texts = content.isString ? [content] : Array.from(content.parts(), systemText);
   return texts.filter((text) => !text.isEmpty && !isBillingBlock(text)).map(({ tree }) => textPart(tree));
 }
 
@@ -27,7 +27,7 @@ function isBillingBlock(text: Field): boolean {
 
 /** From a string, or a list of blocks. */
 export function contentParts(content: Field): Part[] {
-  return content.isString ? [textPart(content.tree)] : [...content.elements()].flatMap(partsOf);
+  return content.isString ? [textPart(content.tree)] : [...content.parts()].flatMap(partsOf);
 }
 
 export function partsOf(block: Field): Part[] {

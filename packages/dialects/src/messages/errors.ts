@@ -14,7 +14,8 @@ const TYPES: Readonly<Record<number, string>> = {
 const REWORDINGS: Readonly<Record<string, (message: string) => string>> = {
   // Claude Code compacts on these words.
   context_length_exceeded: (message) => `prompt is too long: ${message}`,
-  not_found: () => "There is no such endpoint. An Anthropic client's base URL is the gateway's address, without /v1.",
+  not_found: () =>
+    "There is no such endpoint. The gateway serves /v1/messages, /v1/messages/count_tokens and /v1/models. An Anthropic client's base URL is the gateway's address, without /v1.",
 };
 
 /** The SDK's tool runner asks the server to hold its conversation. On this, it sends all of it each time instead. */
@@ -29,10 +30,10 @@ export function messagesError({ status, body }: RenderedFailure, requestId: stri
   return { type: "error", error: { type, message: reworded, code, details }, request_id: requestId };
 }
 
-/** Where no account serves one of Claude's names, says how to map it. */
+/** Where no account serves one of Claude's names, says how to map it. It may be mapped already, to a missing model. */
 export function withMappingAdvice(failure: RenderedFailure, askedModel: string): RenderedFailure {
   const { error } = failure.body;
   if (error.code !== "model_not_found" || !askedModel.startsWith("claude")) return failure;
-  const advice = `To serve Claude's names, add this line to the gateway's config, with a model that its accounts have: models: [{ match: "claude-*", use: MODEL }]`;
+  const advice = `The gateway's config must map Claude's names to a model that this key's accounts have: models: [{ match: "claude-*", use: MODEL }]`;
   return { ...failure, body: { error: { ...error, message: `${error.message} ${advice}` } } };
 }

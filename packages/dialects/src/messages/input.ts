@@ -21,7 +21,7 @@ export function* messagesInput(body: Field, names: CallNames, generates: boolean
     if (role === "system") yield* inputMessage("developer", systemParts(content));
     else if (role === "user") yield* userItems(content, names);
     else if (content.isString) yield* assistantMessage(outputText(content.tree));
-    else for (const block of content.elements()) yield* assistantItems(block, names);
+    else for (const block of content.parts()) yield* assistantItems(block, names);
   }
   if (prefill && generates) {
     throw prefill.unsupported("The model cannot continue an assistant message (prefill). End with a user message.");
@@ -32,7 +32,7 @@ export function* messagesInput(body: Field, names: CallNames, generates: boolean
 function* userItems(content: Field, names: CallNames): Generator<InputItem> {
   if (content.isString) return yield* inputMessage("user", [textPart(content.tree)]);
   const others: Field[] = [];
-  for (const block of content.elements()) {
+  for (const block of content.parts()) {
     if (block.need("type").oneOf("tool_result", ...CONTENT_TYPES) === "tool_result") yield toolResult(block, names);
     else others.push(block);
   }

@@ -19,7 +19,7 @@ export class StopSequences {
   static from(field: Field | undefined): StopSequences | undefined {
     if (!field) return undefined;
     const sequences: string[] = [];
-    for (const each of field.isString ? [field] : field.elements()) {
+    for (const each of field.isString ? [field] : field.parts()) {
       const sequence = each.name();
       if (sequence.length > MAX_SEQUENCE_LENGTH)
         throw each.invalid(`must have at most ${MAX_SEQUENCE_LENGTH} characters`);

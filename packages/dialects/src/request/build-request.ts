@@ -75,7 +75,9 @@ async function writeInput(
     if (item.role === "user") firstMessage ??= { start, end: writer.length };
     separator = ",";
   }
-  if (separator === "[") throw refusal(400, "invalid_value", '"messages" must hold at least one message.', "messages");
+  if (separator === "[") {
+    throw refusal(400, "invalid_value", '"messages" must hold at least one message with content.', "messages");
+  }
   if (slice.isOver) await slice.next();
   writer.syntax("]");
   const { start = 0, end = writer.length } = firstMessage ?? {};

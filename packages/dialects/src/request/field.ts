@@ -74,6 +74,12 @@ export class Field {
     for (const element of this.as("array").children()) yield new Field(element, this, index++);
   }
 
+  /** The elements of a field that could also have been a string, so that its error names both forms. */
+  parts(): Generator<Field> {
+    if (this.tree.kind !== "array") throw this.#refusal("invalid_type", "must be a string or a list.");
+    return this.elements();
+  }
+
   /** The value, still as bytes. */
   as(kind: JsonKind): JsonTree {
     if (this.tree.kind !== kind) throw this.#refusal("invalid_type", `must be ${KIND_NAMES[kind]}.`);
