@@ -40,7 +40,7 @@ try {
   const options = readOptions();
   if (!findProgram("taskset")) throw new Error("The benchmark needs Linux, with taskset from util-linux.");
   for (const row of chooseRows(options.rows)) {
-    if (options.list) console.log(`${row.section}  ${row.id.padEnd(28)}${row.title}`);
+    if (options.list) console.log(`${row.section.padEnd(10)}${row.id.padEnd(28)}${row.title}`);
     else await benchmark(row, options);
   }
 } catch (error) {

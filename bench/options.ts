@@ -16,7 +16,11 @@ export interface Options {
 export function readOptions(): Options {
   const list = (text: string): string[] => text.toLowerCase().split(",");
   return new Command("npm run bench --")
-    .option("--rows <list>", "sections (core, link, wide), row ids, or their first words (default: all)", list)
+    .option(
+      "--rows <list>",
+      "sections (core, link, dialects, team, wide), row ids, or their first words (default: all)",
+      list,
+    )
     .option(
       "--contenders <list>",
       "of turnpike, baseline, relay, nginx, portkey, litellm (default: all installed)",

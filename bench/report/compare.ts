@@ -56,9 +56,15 @@ function spread(samples: number[]): string {
   return round(median(samples)) + range;
 }
 
-function judge({ timesBetter: goal, under }: Figure, subject: number | undefined, ratio: number | undefined): string {
+function judge(
+  { timesBetter: goal, atMostTimes, under }: Figure,
+  subject: number | undefined,
+  ratio: number | undefined,
+): string {
   if (under !== undefined && subject !== undefined) return `under ${under}: ${outcome(subject < under)}`;
-  return goal !== undefined && ratio !== undefined ? `${times(goal)}: ${outcome(ratio >= goal)}` : "";
+  if (ratio === undefined) return "";
+  if (atMostTimes !== undefined) return `at most ${times(atMostTimes)}: ${outcome(1 / ratio <= atMostTimes)}`;
+  return goal !== undefined ? `${times(goal)}: ${outcome(ratio >= goal)}` : "";
 }
 
 function judgeRivals({ unit }: Figure, ratio: number | undefined): string {

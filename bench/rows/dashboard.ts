@@ -55,7 +55,7 @@ function largeGateway(name: string, views: readonly string[], { profileDir }: Co
 
 export const DASHBOARD_ROW: Row = {
   id: "dashboard",
-  section: "wide",
+  section: "team",
   title: "An open dashboard, with 1,000 accounts and 10,000 keys",
   figures: [
     { unit: "% of a core", under: 2 },

@@ -51,14 +51,14 @@ export const DIALECT_ROWS: Row[] = DIALECTS.flatMap(({ dialect, title }): Row[] 
     return [
       {
         id: `${dialect}-${turn.id}`,
-        section: "wide",
+        section: "dialects",
         title: `${title}, ${turn.title}`,
-        figures: [{ unit: CPU, timesBetter: 1 / 1.5 }],
+        figures: [{ unit: CPU, atMostTimes: 1.5 }],
         arms: (given) => [ours("as Responses", turn.traffic, given), ours(title, translated, given)],
       },
       {
         id: `litellm-${dialect}-${turn.id}`,
-        section: "wide",
+        section: "dialects",
         title: `${title} beside LiteLLM, ${turn.title}`,
         figures: [{ unit: CPU, timesBetter: 5 }],
         arms: (given) => [litellmArm(translated, given), ours("Turnpike", translated, given)],
@@ -77,7 +77,7 @@ export const DIALECT_ROWS: Row[] = DIALECTS.flatMap(({ dialect, title }): Row[] 
   ...[true, false].map(
     (images): Row => ({
       id: `${dialect}-stall-${images ? "images" : "transcript"}`,
-      section: "wide",
+      section: "dialects",
       title: `Other clients during 34 MiB of ${images ? "images" : "transcript"} in ${title}`,
       figures: [{ unit: "worst ms a turn", under: 100 }],
       arms: (given) => [

@@ -39,11 +39,11 @@ function beside(name: string, waiting: number, { profileDir, seconds, warmUpSeco
 
 export const FAIR_QUEUE_ROW: Row = {
   id: "fair-queue",
-  section: "wide",
+  section: "team",
   title: "A polite client beside 2,000 waiting turns",
   figures: [
     { unit: "turns' time until its first event", under: 2 },
-    { unit: "CPU ms a turn", timesBetter: 1 / 1.3 },
+    { unit: "CPU ms a turn", atMostTimes: 1.3 },
   ],
   arms: (given) => [beside("an empty queue", 0, given), beside("2,000 waiting", 2000, given)],
 };

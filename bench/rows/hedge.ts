@@ -24,7 +24,7 @@ function arm(name: string, plugins: readonly string[], { profileDir }: Condition
 
 export const HEDGE_ROW: Row = {
   id: "hedge",
-  section: "wide",
+  section: "team",
   title: `Hedging after ${HEDGE_AFTER_MS} ms, when one attempt in twenty stalls`,
   figures: [{ unit: "ms to first output, 99th percentile", under: HEDGE_AFTER_MS + 2 * USUAL_MS }],
   arms: (given) => [arm("no hedging", [], given), arm("hedging", ["hedge"], given)],

@@ -68,7 +68,7 @@ function manyAgents(name: string, via: Via, config: Json, { profileDir }: Condit
 function agentsRow(id: string, title: string, via: Via, arms: Record<string, Json>): Row {
   return {
     id,
-    section: "wide",
+    section: "team",
     title,
     figures: [
       { unit: "peak MiB", under: 512 },
@@ -108,8 +108,11 @@ function agentTurn({ name, config, cannot }: Setting, { profileDir, seconds, war
 }
 
 function persistRow(id: string, title: string, settings: readonly Setting[]): Row {
-  const figures = [{ unit: "CPU ms a turn", timesBetter: 1 / 1.25 }, { unit: "ms from the last chunk to the end" }];
-  return { id, section: "wide", title, figures, arms: (given) => settings.map((each) => agentTurn(each, given)) };
+  const figures = [
+    { unit: "CPU ms a turn", atMostTimes: 1.25 },
+    { unit: "ms from the last chunk to the end", under: 2 },
+  ];
+  return { id, section: "team", title, figures, arms: (given) => settings.map((each) => agentTurn(each, given)) };
 }
 
 /** With no room in memory, each follow-up to the last response loads the conversation, and sends it whole. */
@@ -153,7 +156,7 @@ function longConversation({ name, config, cannot }: Setting, { profileDir }: Con
 function loadRow(id: string, store: Setting): Row {
   return {
     id,
-    section: "wide",
+    section: "team",
     title: `A follow-up that rebuilds 1,000 turns, kept ${store.name}`,
     figures: [{ unit: "ms for the whole turn", under: 100 }],
     arms: (given) => [IN_MEMORY, store].map((setting) => longConversation(setting, given)),

@@ -55,7 +55,7 @@ function offered(name: string, timesCapacity: number, { profileDir }: Conditions
 export const OVERLOAD_ROWS: Row[] = [
   {
     id: "overload",
-    section: "wide",
+    section: "team",
     title: "Three times the load that a throttled gateway can serve",
     figures: [
       { unit: "% of the possible turns not completed", under: 20 },

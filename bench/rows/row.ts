@@ -1,11 +1,13 @@
 import type { Contender } from "../contenders/contender.js";
 import type { Rig } from "../rig/rig.js";
 
-export type Section = "core" | "link" | "wide";
+export type Section = "core" | "link" | "dialects" | "team" | "wide";
 
 export interface Target {
   /** The baseline's figure divided by Turnpike's must reach this. */
   readonly timesBetter?: number;
+  /** Turnpike's figure divided by the baseline's must not pass this. */
+  readonly atMostTimes?: number;
   /** Turnpike's figure must stay under this. */
   readonly under?: number;
 }
