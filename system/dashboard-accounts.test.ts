@@ -28,6 +28,20 @@ describe("whether the gateway can serve", () => {
     expect(metrics).toContain('turnpike_account_condition{account="a",condition="unreachable"} 1');
   });
 
+  it("says which routes have fallen back to SSE, as does the command", async () => {
+    const mock = await startMock();
+    mock.account("walled", { route: "wall" }).always(faults.refuseHandshake({ status: 403 }));
+    const gateway = await spawnGateway({ config: { accounts: accountsOn(mock, ["walled", "open"]) } });
+    const client = await gateway.connect({ via: "websocket" });
+    expect((await client.turn({ input: "hi" })).text).toBe("Hello from walled.");
+
+    const page = await open(gateway.origin);
+    await shows(page.getByRole("row", { name: "walled" })).toContain("WebSockets are blocked on its route");
+    expect(await page.getByRole("row", { name: /^open/ }).innerText()).not.toContain("blocked");
+    const { stdout } = await runTurnpike(["status", "--url", gateway.origin], { dir: gateway.dir });
+    expect(stdout.match(/^\w+(?= .*WebSockets blocked, using SSE)/gm)).toEqual(["walled"]);
+  });
+
   it("marks a refused key after its cooldown, until it has worked again", async () => {
     const rig = await startGateway({ accounts: ["a", "b"] });
     rig.a.once(faults.error(errors.unauthorized()));

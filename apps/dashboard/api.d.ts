@@ -17,6 +17,8 @@ export type Condition = AccountState | "unreachable" | "key_refused" | "failing"
 
 export interface AccountView extends AccountStatus {
   readonly condition: Condition;
+  /** WebSockets have failed on its route where SSE worked, so its turns use SSE for now. */
+  readonly socketsBlocked: boolean;
 }
 
 /** Whether the gateway can serve turns now, and if not, why. */

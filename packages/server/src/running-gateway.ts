@@ -75,6 +75,8 @@ export class RunningGateway {
       usage: stores.usage,
       isAdminKey: (key) => this.#active.access.isAdminKey(key),
       health: (accounts) => this.#health(accounts),
+      fallenBackToSse: () =>
+        pool.accounts.filter(({ route }) => state.routes.latchedToSse.get(route.key)).map(({ id }) => id),
       describePrices: () => this.#active.priceLabel,
       keys: { control: () => this.#active.keys, usageOf: (key) => this.#active.usageOf(key), stores },
     });

@@ -26,11 +26,12 @@ interface Props {
   readonly now: number;
 }
 
-export function AccountState({ account: { condition, cooldowns }, now }: Props): VNode {
+export function AccountState({ account: { condition, cooldowns, socketsBlocked }, now }: Props): VNode {
   const { tone, meaning } = CONDITIONS[condition];
   return (
     <>
       <Badge tone={tone}>{words(condition)}</Badge> <span class="muted small">{meaning}</span>
+      {socketsBlocked && <div class="small">WebSockets are blocked on its route, so it uses SSE</div>}
       {cooldowns.map(({ model, tier, cause, until }) => (
         <div key={`${model} ${tier}`} class="small name">
           {model && <strong>{`${model}${tier ? ` (${tier})` : ""}: `}</strong>}

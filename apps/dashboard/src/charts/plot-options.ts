@@ -23,6 +23,7 @@ const FONT = "11px Inter, system-ui, sans-serif";
 /** A young process has few steps. Empty ones come before them, so that its bars are not as wide as the chart. */
 const LEAST_STEPS = 12;
 const WHOLE_STEPS = Array.from({ length: 13 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+const CLOCK_STEPS = [0.5, 1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440].map((minutes) => minutes * 60_000);
 const DAY_STEPS = [1, 2, 7, 14, 28, 91, 364, 1820].map((days) => days * DAY_MS);
 
 /** Is called at each draw, so the chart follows the colour scheme. */
@@ -73,7 +74,7 @@ export function plotOptions<Point>(
     axes: [
       {
         ...axis,
-        ...(stepMs >= DAY_MS && { incrs: DAY_STEPS }),
+        incrs: stepMs >= DAY_MS ? DAY_STEPS : CLOCK_STEPS,
         size: 22,
         space: 80,
         grid: { show: false },

@@ -70,13 +70,15 @@ async function read(url: string, response: Response): Promise<Status> {
   throw new Error(`${url} answered ${response.status}, and has no admin API. Give the admin address with --url.`);
 }
 
-function toRow({ id, kind, priority, condition, inFlight, quota, cooldowns, lastFailure }: AccountView): Cell[] {
+function toRow(account: AccountView): Cell[] {
+  const { id, kind, priority, condition, inFlight, quota, cooldowns, lastFailure } = account;
   const time = (at: number): string => `${new Date(at).toISOString().slice(0, 19)}Z`;
   const words = (...parts: (string | number | undefined)[]): string => parts.filter(Boolean).join(" ");
   const detail = cooldowns.map(({ model, tier, cause, until }) => words(model, tier, cause, "until", time(until)));
   if (lastFailure && condition !== "ready") {
     detail.push(words("last failure", lastFailure.reason, lastFailure.status, "at", time(lastFailure.at)));
   }
+  if (account.socketsBlocked) detail.push("WebSockets blocked, using SSE");
   const used = quota.map(({ model, name, usedPercent }) => words(model, name, `${Math.round(usedPercent)}%`));
   return [id, kind, priority, condition, inFlight, used.join(", "), detail.join("; ")];
 }

@@ -1,4 +1,4 @@
-import type { AccountStatus, UsageDimension } from "@turnpike/core";
+import type { UsageDimension } from "@turnpike/core";
 import type { AccountList, AccountView, SeriesRange, TurnFilter, Usage } from "@turnpike/dashboard/api";
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
@@ -18,14 +18,18 @@ const FILTERS: readonly TurnFilter[] = ["all", "running", "saved", "failed", "re
 const MAX_LISTED_TURNS = 500;
 const MAX_OFFSET = 1_000_000;
 
-export function apiRoutes({ pool, health, usage, describePrices, turns, series }: ApiSources): Hono {
+export function apiRoutes({ pool, health, fallenBackToSse, usage, describePrices, turns, series }: ApiSources): Hono {
   const api = new Hono();
+  const viewAccounts = (): AccountView[] => {
+    const onSse = new Set(fallenBackToSse?.());
+    return pool.status().map((each) => ({ ...each, condition: conditionOf(each), socketsBlocked: onSse.has(each.id) }));
+  };
 
   api.get("/health", (context) => context.json(health(pool.status())));
 
   api.get("/accounts", (context) => {
-    const accounts = pool.status();
-    return context.json({ accounts: accounts.map(viewAccount), health: health(accounts) } satisfies AccountList);
+    const accounts = viewAccounts();
+    return context.json({ accounts, health: health(accounts) } satisfies AccountList);
   });
 
   api.post("/accounts/:id/:action", (context) => {
@@ -33,12 +37,7 @@ export function apiRoutes({ pool, health, usage, describePrices, turns, series }
     const action = oneOf("The action", context.req.param("action"), ["pause", "resume", "clear"]);
     const known = action === "clear" ? pool.clearCooldown(id) : pool.setPaused(id, action === "pause");
     if (!known) throw new HTTPException(404, { message: `There is no account "${id}".` });
-    return context.json({
-      account: pool
-        .status()
-        .map(viewAccount)
-        .find((account) => account.id === id),
-    });
+    return context.json({ account: viewAccounts().find((account) => account.id === id) });
   });
 
   api.get("/turns", (context) => {
@@ -80,10 +79,6 @@ export function apiRoutes({ pool, health, usage, describePrices, turns, series }
   });
 
   return api;
-}
-
-function viewAccount(account: AccountStatus): AccountView {
-  return { ...account, condition: conditionOf(account) };
 }
 
 function oneOf<Choice extends string>(name: string, value: string, choices: readonly Choice[]): Choice {

@@ -13,6 +13,8 @@ export interface AdminOptions {
   readonly keys?: KeySources;
   /** Takes the accounts, so that one reply does not read the pool twice. */
   readonly health: (accounts: readonly AccountStatus[]) => Health;
+  /** The ids of the accounts whose route has fallen back from WebSocket to SSE. */
+  readonly fallenBackToSse?: () => readonly string[];
   /** Where the costs come from, as a sentence. */
   readonly describePrices?: () => string;
 }
