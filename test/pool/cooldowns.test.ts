@@ -142,6 +142,17 @@ describe.each(PAIRS)(PAIR_TITLE, (pair) => {
       expect(status().map(({ state }) => state)).toEqual(["cooling", "cooling", "cooling", "ready", "ready"]);
     });
 
+    it("cools an account for five minutes at most, whatever wait its 503 names", async () => {
+      const { a, ask, order } = await start();
+      a.once(faults.error({ status: 503, headers: { "retry-after": "86400" } }));
+      await ask();
+      pass(5 * MINUTE_MS - 1);
+      await ask();
+      pass(1);
+      await ask();
+      expect(order()).toBe("abba");
+    });
+
     it("counts a turn's own retries once, and another turn's failure as a repeat", async () => {
       const { a, ask, status } = await start({ accounts: ["a"], limits: { maxSends: 4 } });
       a.always(faults.error(errors.serverError()));

@@ -74,14 +74,15 @@ export class Cooldowns {
     const strikes = repeated ? repeated.stored.strikes + (isSameBurst || isOwnRetry ? 0 : 1) : 1;
     const now = Date.now();
     const namedMs = rule.state === "disabled" ? undefined : namedWaitMs(failure, now);
-    const ms = namedMs ?? Math.min(rule.firstMs * 2 ** (strikes - 1), rule.maxMs);
+    const isLimit = rule.state === "spent" || rule.state === "rate_limited";
+    // Only a limit is rechecked while it lasts, so only a limit may last as long as the upstream says.
+    const ms = isLimit && namedMs ? namedMs : Math.min(namedMs ?? rule.firstMs * 2 ** (strikes - 1), rule.maxMs);
     if (isSameBurst && namedMs === undefined) return undefined;
     // A milder failure, or one that was already on its way, must not shorten a cooldown that keeps the account out.
     if (old && old.stored.state !== "cooling" && leftMs(old) > 0) {
       if (rule.state === "cooling" || (!beganBefore(old, sentAt) && ms <= leftMs(old))) return undefined;
     }
 
-    const isLimit = rule.state === "spent" || rule.state === "rate_limited";
     const stored: StoredCooldown = {
       state: rule.state,
       cause: failure.reason,
