@@ -24,6 +24,29 @@ describe.each(PAIRS.filter(({ client, upstream }) => client === upstream))(PAIR_
     expect([(await ask()).text, (await ask()).text, order()]).toEqual(["Hello from b.", "Hello from a.", "aba"]);
   });
 
+  it.each([
+    [500, "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens."],
+    [500, "the request exceeds the available context size, try increasing it"],
+    [500, "litellm.ContextWindowExceededError: OpenAIException - Your input exceeds the context window of this model."],
+    [502, "Your input exceeds the context window of this model. Please adjust your input and try again."],
+    [500, "prompt is too long: 210000 tokens > 200000 maximum"],
+  ])("knows a request that is too long by its words alone: %i %s", async (code, message) => {
+    const { a, ask, order, status } = await startPool({ pair });
+    a.once(refuse(code, message));
+    expect(await ask()).toMatchObject({ status: 400, error: { message } });
+    expect([order(), status().flatMap(({ cooldowns }) => cooldowns)]).toEqual(["a", []]);
+  });
+
+  it.each([
+    ["reasoning.effort", "aba"],
+    ["model", "abb"],
+    ["None", "abb"],
+  ])("takes a model that is not available for the field %s to %s", async (param, expected) => {
+    const { a, ask, order } = await startPool({ pair });
+    a.once(refuse(400, "The model is not available with these settings.", { param }));
+    expect([(await ask()).text, (await ask()).status, order()]).toEqual(["Hello from b.", 200, expected]);
+  });
+
   it("passes on a 403 that every account gives, less the account's ids", async () => {
     const { a, b, ask, order, status } = await startPool({ pair });
     const message = "Flagged for user-AbCdEf1234567890XyZaBcDe.";

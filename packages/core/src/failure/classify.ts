@@ -7,6 +7,7 @@ import { type Phase, type Reason, TurnFailure } from "./turn-failure.js";
 import { readErrorEvent, readErrorResponse, type UpstreamSignal } from "./upstream-signal.js";
 
 const REFUSED: Verdict = { reason: "refused", blame: "client" };
+const UNSUPPORTED_FEATURE: Verdict = { reason: "unsupported_feature", blame: "client" };
 const SERVER_ERROR: Verdict = { reason: "server_error", blame: "upstream" };
 const NO_ENDPOINT: Verdict = { reason: "no_endpoint", blame: "account" };
 const ROUTE_REFUSED: Verdict = { reason: "route_refused", blame: "route" };
@@ -15,6 +16,8 @@ const UPGRADE_BLOCKED: Verdict = { reason: "upgrade_blocked", blame: "route" };
 /** A message may go on to quote the whole request. */
 const MAX_READ_LENGTH = 2000;
 const NO_SUCH_PATH: ReadonlySet<number> = new Set([404, 405, 501]);
+/** LiteLLM writes a missing `param` as Python prints it. */
+const NO_OTHER_FIELD = /^(model|None|)$/;
 /** Codes of a failed response that are about its input, such as `invalid_image_url` or `image_too_large`. */
 const BAD_INPUT =
   /^(invalid_|unsupported_|image_|empty_image|failed_to_download_image)|_(policy|violation|too_long|above_max_length)$/;
@@ -26,8 +29,9 @@ const QUOTED: ReadonlySet<Reason> = new Set(["exceeds_limit", "no_capacity"]);
 
 function judge(signal: UpstreamSignal, call: Call): Verdict {
   const verdict = byMeaning(signal) ?? byStatus(signal);
-  // A tool can name a model of its own, which says nothing about the one that the turn asked for.
-  if (verdict.reason === "model_unsupported" && signal.param?.startsWith("tools")) return REFUSED;
+  // An error about another field says nothing about the model that the turn asked for. A tool can name one of its own.
+  if (verdict.reason === "model_unsupported" && !NO_OTHER_FIELD.test(signal.param ?? ""))
+    return signal.param?.startsWith("tools") ? REFUSED : UNSUPPORTED_FEATURE;
   if (verdict.reason !== "no_endpoint") return verdict;
   // Every upstream takes creates, so without that endpoint the base URL is wrong and the account is of no use.
   if (call.kind === "create") return SERVER_ERROR;

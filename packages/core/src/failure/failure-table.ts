@@ -43,6 +43,8 @@ export const FAILURE_TABLE: readonly Rule[] = [
       /^error retrieving tool list from MCP server/i,
       // llama.cpp answers 500 when the model's template refuses the messages.
       /^Error: Jinja Exception: /m,
+      // Proxies and local servers often lose the code of a request that is too long, and answer 500.
+      /^(this model's maximum context length is|(your input|the request) exceeds the (available )?context|prompt is too long)/i,
     ],
   },
 
