@@ -8,6 +8,10 @@ const MAX_AGE_MS = 30_000;
 const IN_USE_MS = 30_000;
 /** A dial that has taken longer may be stuck, and a turn is better off with its own. */
 const MAX_SHARED_DIAL_MS = 1000;
+/** TCP probes keep a firewall from forgetting the spare, and find out if it has. */
+const PROBE_SPARE_MS = 3000;
+/** As undici sets it. Quicker probes would end a turn that waits through a short break in the network. */
+const PROBE_IN_USE_MS = 60_000;
 
 interface Spare {
   readonly dialledAt: number;
@@ -56,7 +60,7 @@ export class SpareConnection {
     if (!spare || spare.socket?.destroyed) return undefined;
     const { socket, connecting, dialledAt } = spare;
     if (performance.now() - dialledAt > (socket ? MAX_AGE_MS + CHECK_MS : MAX_SHARED_DIAL_MS)) return undefined;
-    socket?.off("data", destroy).ref();
+    socket?.off("data", destroy).setKeepAlive(true, PROBE_IN_USE_MS).ref();
     if (socket) this.#unproven.set(socket, socket.bytesRead);
     this.#open();
     return connecting;
@@ -105,7 +109,7 @@ export class SpareConnection {
     spare.connecting.then((socket) => {
       if (this.#spare !== spare) return;
       spare.socket = socket;
-      waitedAsSpare.add(socket);
+      waitedAsSpare.add(socket.setKeepAlive(true, PROBE_SPARE_MS));
       // Whatever a server says unasked, such as a 408, means that it is done with the connection.
       socket.on("data", destroy).on("end", forget).on("error", forget).on("close", forget).unref();
     }, forget);
