@@ -9,7 +9,6 @@ import { throughProxy } from "./tunnel.js";
 
 /** Node gives up on one address of a host after 250 ms, which is less than the round trip to a far upstream. */
 const ADDRESS_ATTEMPT_MS = 2000;
-const PLAIN_LOOPBACK = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])[:/]/;
 
 /** Makes the connections that go by one proxy and trust one CA: TCP, then any tunnel, then any TLS. */
 export class Connector {
@@ -38,10 +37,13 @@ export class Connector {
     );
   }
 
-  /** None for plain HTTP on this machine: a dial costs nothing there, and a simple server would wait on the spare. */
+  /**
+   * None for direct, plain HTTP, which means a server nearby. A dial costs little there, a simple server would wait on
+   * the spare, and a model that is slow to load would look like a dead one.
+   */
   spareFor({ baseUrl, proxy }: Route): SpareConnection | undefined {
     const url = new URL(baseUrl);
-    if (proxy === undefined && PLAIN_LOOPBACK.test(url.href)) return undefined;
+    if (proxy === undefined && url.protocol === "http:") return undefined;
     const spare = this.#spares.get(url.origin) ?? new SpareConnection(() => this.#dial(targetOf(url)));
     this.#spares.set(url.origin, spare);
     return spare;
