@@ -271,6 +271,13 @@ describe("under a budget in money", () => {
       { askedModel: "best-one", cost: 0.015 },
     ]);
   });
+
+  it("names an alias's model when no account has it", async () => {
+    const { a, connect } = await startGateway({ accounts: ["a"], models: [{ match: "best", use: "gone" }] });
+    a.always(faults.error({ status: 404, code: "model_not_found" }));
+    const { error } = await (await connect()).turn({ model: "best", input: "hi" });
+    expect(error).toMatchObject({ code: "model_not_found", message: expect.stringContaining('the model "gone"') });
+  });
 });
 
 it.each([

@@ -7,5 +7,5 @@ export { createMetrics, type Metrics } from "./metrics/create-metrics.js";
 export { escapeCharacter, printable } from "./reports/printable.js";
 export { usageCsv } from "./reports/usage-csv.js";
 export { USAGE_SUMS, usageRows } from "./reports/usage-rows.js";
-export { startTracing, type Tracing } from "./traces/start-tracing.js";
+export { startTracing } from "./traces/start-tracing.js";
 export { traceTurns } from "./traces/trace-turns.js";

@@ -33,7 +33,7 @@ export { ensureOwnership } from "./history/ensure-ownership.js";
 export { expandHistory } from "./history/expand-history.js";
 export { DELETED_RESPONSES_MAP, History } from "./history/history.js";
 export { fallBackToModel } from "./models/fall-back-to-model.js";
-export { findRule, type ModelRule } from "./models/model-rule.js";
+export type { ModelRule } from "./models/model-rule.js";
 export { namedPolicy } from "./named-policy.js";
 export { DATA_LOCATIONS_MAP } from "./needs/data-locations.js";
 export { listModels } from "./needs/list-models.js";

@@ -31,6 +31,6 @@ export function countRequest(counters: Counters, clientId: string, limit: number
     current >= limit
       ? leftMs + MINUTE_MS / Math.max(1, limit)
       : leftMs - ((limit - 1 - current) * MINUTE_MS) / previous;
-  const message = `This key may make ${limit} requests a minute. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
+  const message = `This key's limit of requests is ${limit} a minute. Please try again in ${Math.ceil(retryAfterMs / 1000)}s.`;
   throw refusal(429, "rate_limit_exceeded", message).with({ retryAfterMs });
 }

@@ -13,13 +13,16 @@ const MAX_LISTED_ATTEMPTS = 16;
 const MAX_LISTED_ACCOUNTS = 8;
 
 /** The same failure, with its account and each attempt's cause in the message. A refusal keeps its own words. */
-export function afterAttempts(failure: TurnFailure, { record }: Turn): TurnFailure {
+export function afterAttempts(failure: TurnFailure, { record, request }: Turn): TurnFailure {
   if (isRefusal(failure)) return failure;
   const causes = record.attempts
     .filter((attempt) => attempt.failure)
     .slice(-MAX_LISTED_ATTEMPTS)
     .map(describe);
-  const lead = failure.accountId === undefined ? failure.message : `Account "${failure.accountId}": ${failure.message}`;
+  // An alias may have changed the name, so the client cannot know which model is missing.
+  const model = failure.reason === "model_unsupported" ? ` It lacks the model "${request.model.slice(0, 128)}".` : "";
+  const account = failure.accountId === undefined ? "" : `Account "${failure.accountId}": `;
+  const lead = account + failure.message + model;
   const isOnlyCause = causes.length === 0 || (causes.length === 1 && failure.accountId !== undefined);
   return failure.with({ message: isOnlyCause ? lead : `${lead} Attempts: ${causes.join("; ")}.` });
 }
