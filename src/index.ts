@@ -39,6 +39,7 @@ export {
   type Failover,
   FairQueue,
   type FoundRecords,
+  fitsPattern,
   forAnyTurn,
   forkTurn,
   fromOperator,

@@ -1,5 +1,4 @@
-import type { Budget } from "@turnpike/core";
-import { canPriceBudgets, hashKey } from "@turnpike/core";
+import { type Budget, canPriceBudgets, fitsPattern, hashKey } from "@turnpike/core";
 import { type ConfigPath, formatPath, type Problem } from "./config-error.js";
 import type { Config } from "./config-schema.js";
 import { checkHistory } from "./history-schema.js";
@@ -55,8 +54,7 @@ function* checkModels({ models = [] }: Config): Problems {
 
 /** Whether a pattern fits every name that another fits. A star in the other counts as text, which only a star fits. */
 function isWider(pattern: string, other: string): boolean {
-  const literals = pattern.split("*").map((text) => text.replace(/\W/g, "\\$&"));
-  return pattern !== other && new RegExp(`^${literals.join(".*")}$`).test(other);
+  return pattern !== other && fitsPattern(pattern, other);
 }
 
 /** Whether the team, accounts and prices that a client relies on are there. */

@@ -20,6 +20,7 @@ export {
 } from "./failure/turn-failure.js";
 export { parseDurationMs } from "./failure/upstream-signal.js";
 export { FairQueue } from "./fair-queue.js";
+export { fitsPattern } from "./fits-pattern.js";
 export type { Account, Credentials, QuotaWindow, Route } from "./ports/account.js";
 export type { AccountCooldown, AccountState, AccountStatus, PoolControl } from "./ports/account-status.js";
 export type { Budget, Client } from "./ports/client.js";

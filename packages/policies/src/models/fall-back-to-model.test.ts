@@ -1,7 +1,8 @@
 import { refusal, TurnFailure } from "@turnpike/core";
 import { collect, fakeUpstream, textResponse, turnFor } from "@turnpike/testkit";
 import { describe, expect, it } from "vitest";
-import { fallBackToModel, findRule, noReplayAfterOutput } from "../index.js";
+import { fallBackToModel, noReplayAfterOutput } from "../index.js";
+import { findRule } from "./model-rule.js";
 
 const overloaded = new TurnFailure({ blame: "upstream", phase: "response", reason: "overloaded", message: "Busy." });
 const RULES = [{ match: "large", fallback: ["medium", "small"] }];

@@ -1,5 +1,4 @@
-import { type Charge, type Price, type PriceSettings, type Prices, priceBasis } from "@turnpike/core";
-import { matches } from "../models/model-rule.js";
+import { type Charge, fitsPattern, type Price, type PriceSettings, type Prices, priceBasis } from "@turnpike/core";
 import { costOf, type Use } from "./cost.js";
 import { listPriceOf } from "./list-prices.js";
 
@@ -61,7 +60,7 @@ export class PriceTable {
     const name = [model, undated].find((each) => Object.hasOwn(this.#prices, each));
     const own = name
       ? this.#prices[name]
-      : this.#patterns.find(([pattern]) => matches(pattern, model) || matches(pattern, undated))?.[1];
+      : this.#patterns.find(([pattern]) => fitsPattern(pattern, model) || fitsPattern(pattern, undated))?.[1];
     const price = own ?? (this.#usesList ? (listPriceOf(model) ?? listPriceOf(undated)) : undefined);
     return price && { price, isListPrice: !own };
   }
