@@ -1,4 +1,4 @@
-import { Observable, type Subscriber } from "rxjs";
+import { Subscriber } from "rxjs";
 import { asFailure, type TurnFailure } from "../failure/turn-failure.js";
 import type { Handler } from "./turn.js";
 import type { TurnEvent } from "./turn-event.js";
@@ -13,12 +13,6 @@ export interface RelayHooks {
   readonly complete?: () => void;
 }
 
-type Reader = (event: TurnEvent) => void;
-
-/** Marks a subscriber that `relay` made. It holds the nearest reader further out that wants every delta. */
-const DELTA_READER = Symbol("deltaReader");
-type Marked = Subscriber<TurnEvent> & { [DELTA_READER]?: Reader };
-
 /**
  * Runs `handler` on behalf of `subscriber`, and cancels it when the subscriber ends. It is for a policy that keeps
  * state while a turn runs. What has no hook is passed on, and whatever is thrown reaches `error` as a `TurnFailure`.
@@ -27,43 +21,61 @@ type Marked = Subscriber<TurnEvent> & { [DELTA_READER]?: Reader };
  */
 export function relay<T>(handler: Handler<T>, turn: T, subscriber: Subscriber<TurnEvent>, hooks: RelayHooks): void {
   if (subscriber.closed) return;
-  const read = hooks.next ?? ((event: TurnEvent): void => subscriber.next(event));
-  const wantsDeltas = hooks.next !== undefined && !hooks.skipsDeltas;
-  const outerReader = (subscriber as Marked)[DELTA_READER];
-  let inner: Marked;
-  let repeatedType: string | undefined;
+  const inner = new Relay(subscriber, hooks);
+  subscriber.add(inner);
+  try {
+    handler(turn).subscribe(inner);
+  } catch (error) {
+    inner.error(error);
+  }
+}
 
-  const end = (notify: () => void): void => {
+/** A running turn holds about twenty of these. As closures around an observer, each took several times the memory. */
+class Relay extends Subscriber<TurnEvent> {
+  readonly #outer: Subscriber<TurnEvent>;
+  readonly #hooks: RelayHooks;
+  /** The nearest subscriber further out that wants every delta. Not set if this one does. */
+  readonly #deltaReader: Subscriber<TurnEvent> | undefined;
+  #repeatedType: string | undefined;
+
+  constructor(outer: Subscriber<TurnEvent>, hooks: RelayHooks) {
+    super();
+    this.#outer = outer;
+    this.#hooks = hooks;
+    const wantsDeltas = hooks.next !== undefined && !hooks.skipsDeltas;
+    this.#deltaReader = wantsDeltas ? undefined : outer instanceof Relay ? (outer.#deltaReader ?? outer) : outer;
+  }
+
+  override next(event: TurnEvent): void {
+    if (this.closed) return;
     try {
-      inner.unsubscribe();
+      if (event.type === this.#repeatedType) this.#deltaReader?.next(event);
+      else this.#read(event);
+    } catch (error) {
+      this.error(error);
+    }
+  }
+
+  protected override _error(error: unknown): void {
+    this.#end(() => (this.#hooks.error ? this.#hooks.error(asFailure(error)) : this.#outer.error(error)));
+  }
+
+  protected override _complete(): void {
+    this.#end(() => (this.#hooks.complete ? this.#hooks.complete() : this.#outer.complete()));
+  }
+
+  #read(event: TurnEvent): void {
+    if (this.#deltaReader && event.kind === "output" && event.type.endsWith(".delta")) this.#repeatedType = event.type;
+    if (this.#hooks.next) this.#hooks.next(event);
+    else this.#outer.next(event);
+  }
+
+  #end(notify: () => void): void {
+    try {
+      this.unsubscribe();
       notify();
     } catch (error) {
-      subscriber.error(error);
+      this.#outer.error(error);
     }
-  };
-  const next: Reader = (event) => {
-    if (inner.closed) return;
-    try {
-      if (wantsDeltas) read(event);
-      else if (event.type === repeatedType) outerReader ? outerReader(event) : subscriber.next(event);
-      else {
-        if (event.kind === "output" && event.type.endsWith(".delta")) repeatedType = event.type;
-        read(event);
-      }
-    } catch (error) {
-      inner.error(error);
-    }
-  };
-  // `subscribe` gives its subscription back too late for a handler that ends at once. This way has it from the start.
-  new Observable<TurnEvent>((own) => {
-    inner = own;
-    // Given as an observer's `next`, it would be three calls further from each event.
-    inner.next = next;
-    inner[DELTA_READER] = wantsDeltas ? next : (outerReader ?? next);
-    subscriber.add(inner);
-    handler(turn).subscribe(inner);
-  }).subscribe({
-    error: (error) => end(() => (hooks.error ? hooks.error(asFailure(error)) : subscriber.error(error))),
-    complete: () => end(hooks.complete ?? (() => subscriber.complete())),
-  });
+  }
 }
