@@ -28,7 +28,8 @@ export function compare({ section, figures }: Row, arms: readonly ArmResult[]): 
     const measured = arms.filter(({ runs }) => runs.length > 0);
     const medians = new Map(measured.map((arm) => [arm.name, median(samplesOf(arm))]));
     const subject = medians.get(subjectName ?? "");
-    const over = (other: number | undefined): number | undefined => (other && subject ? other / subject : undefined);
+    // An added delay is a difference, which noise can make negative. It then has no ratio.
+    const over = (other = 0): number | undefined => (other > 0 && subject && subject > 0 ? other / subject : undefined);
     const rivals = measured.filter(({ isRival }) => isRival).map((arm) => median(samplesOf(arm)));
     const timesBetter = over(medians.get(baselineName ?? ""));
     return {
