@@ -57,6 +57,7 @@ export {
   inPieces,
   isHeartbeat,
   isRefusal,
+  type JsonObject,
   joinBytes,
   type Limits,
   type Logger,

@@ -1,43 +1,50 @@
-import { PAID_TOOLS, type PaidTool, type TurnEvent } from "@turnpike/core";
+import {
+  contentOf,
+  elementsIn,
+  innerObject,
+  type JsonObject,
+  PAID_TOOLS,
+  type PaidTool,
+  type TurnEvent,
+} from "@turnpike/core";
 import type { ToolCalls } from "./cost.js";
 
 const ITEM_TYPES = PAID_TOOLS.map((tool) => `${tool}_call`);
+/** To search a longer event for each type takes more time than to scan its items. */
+const MAX_SEARCHED_BYTES = 64 * 1024;
 
-interface OutputItem {
-  readonly type?: unknown;
-  readonly status?: unknown;
-  readonly action?: { readonly type?: unknown } | null;
-}
-
-/** Counts a response's calls of the hosted tools that cost money. It parses only an event that names such a call. */
+/** Counts a response's calls of the hosted tools that cost money. No item is parsed whole, since it may hold an image. */
 export class ToolCallCounter {
-  #streamed: OutputItem[] | undefined;
+  #streamed: PaidTool[] | undefined;
 
   /** Takes each output event. */
   see(event: TurnEvent): void {
-    if (event.type !== "response.output_item.done" || !namesPaidCall(event)) return;
-    const { type, status, action } = event.get<OutputItem | null>("item") ?? {};
-    this.#streamed ??= [];
-    this.#streamed.push({ type, status, action });
+    if (event.type !== "response.output_item.done" || !mayHavePaidCall(event)) return;
+    this.#streamed = [...(this.#streamed ?? []), ...billedTool(event.fields.object("item"))];
   }
 
   /** A reply that was not streamed has its items in the terminal event alone, and the Codex backend lists none there. */
   total(terminal: TurnEvent | undefined): ToolCalls | undefined {
-    const listed = terminal && namesPaidCall(terminal) ? terminal.response?.get<unknown>("output") : undefined;
-    const items: (OutputItem | null)[] | undefined =
-      Array.isArray(listed) && listed.length > 0 ? listed : this.#streamed;
-    if (!items) return undefined;
+    const output = terminal && mayHavePaidCall(terminal) ? contentOf(terminal.response?.raw("output")) : undefined;
+    const tools = output?.length
+      ? [...elementsIn(output)].flatMap((item) => billedTool(innerObject(item)))
+      : this.#streamed;
+    if (!tools?.length) return undefined;
     const calls: Partial<Record<PaidTool, number>> = {};
-    for (const item of items) {
-      const tool = PAID_TOOLS[ITEM_TYPES.indexOf(item?.type as string)];
-      // To open a page, or to look in one, is not billed as a search.
-      const isBilled = item?.status !== "failed" && (item?.action?.type ?? "search") === "search";
-      if (tool && isBilled) calls[tool] = (calls[tool] ?? 0) + 1;
-    }
+    for (const tool of tools) calls[tool] = (calls[tool] ?? 0) + 1;
     return calls;
   }
 }
 
-function namesPaidCall({ bytes }: TurnEvent): boolean {
-  return bytes.includes('_call"') && ITEM_TYPES.some((type) => bytes.includes(type));
+function mayHavePaidCall({ bytes }: TurnEvent): boolean {
+  if (!bytes.includes('_call"')) return false;
+  return bytes.length > MAX_SEARCHED_BYTES || ITEM_TYPES.some((type) => bytes.includes(type));
+}
+
+/** The tool that the item is a billed call of, if it is one. */
+function billedTool(item: JsonObject | undefined): PaidTool[] {
+  const tool = PAID_TOOLS[ITEM_TYPES.indexOf(item?.get("type") as string)];
+  if (!tool || item?.get("status") === "failed") return [];
+  // To open a page, or to look in one, is not billed as a search.
+  return (item?.object("action")?.get("type") ?? "search") === "search" ? [tool] : [];
 }
