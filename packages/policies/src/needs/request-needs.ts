@@ -1,4 +1,4 @@
-import type { TurnRequest } from "@turnpike/core";
+import type { Turn, TurnRequest } from "@turnpike/core";
 
 /** A longer input is not searched, which would slow every turn of a long conversation. Its session stands for it. */
 const MAX_SEARCHED_BYTES = 16 * 1024;
@@ -24,9 +24,10 @@ export interface Needs {
   readonly ids: readonly string[];
 }
 
-export function needsOf(request: TurnRequest): Needs {
+export function needsOf({ request, continuation }: Turn): Needs {
   const tools = request.rawPieces("tools");
-  const input = searchableInput(request);
+  // A follow-up goes to its parent's account, and even to measure its full input would walk the whole conversation.
+  const input = continuation?.accountId === undefined ? searchableInput(request) : [];
   const stored = idOf(request.get("conversation")).concat(
     idOf(request.get("prompt")),
     find(VECTOR_STORES, tools),

@@ -52,7 +52,7 @@ export function routeByNeeds({ accounts, locations = memoryMap(DATA_LOCATIONS_MA
   return (next) => (turn) => {
     const { request } = turn;
     if (!hasConversation(turn.call) || (accounts.length === 1 && !request.isBackground)) return next(turn);
-    const needs = needsOf(request);
+    const needs = needsOf(turn);
     const among = (test: (account: Account) => boolean): Account[] =>
       accounts.filter((account) => test(account) && mayServe(account, turn));
 
