@@ -57,7 +57,7 @@ export async function spawnLimited(options: LimitedOptions = {}): Promise<Limite
     expect(await running.result).toMatchObject({ text: "Hello from other.", error: undefined });
     bystander.close();
     const after = await gateway.usage();
-    if (process.env.MODE === "figures") {
+    if (process.env.PRINT_COSTS) {
       const growth = ((after.peakRssBytes - before.peakRssBytes) / MIB).toFixed(0);
       const cpu = (after.cpuMs - before.cpuMs).toFixed(0);
       process.stdout.write(
