@@ -20,7 +20,8 @@ export class ToolCallCounter {
   /** Takes each output event. */
   see(event: TurnEvent): void {
     if (event.type !== "response.output_item.done" || !mayHavePaidCall(event)) return;
-    this.#streamed = [...(this.#streamed ?? []), ...billedTool(event.fields.object("item"))];
+    this.#streamed ??= [];
+    this.#streamed.push(...billedTool(event.fields.object("item")));
   }
 
   /** A reply that was not streamed has its items in the terminal event alone, and the Codex backend lists none there. */
